@@ -1,0 +1,27 @@
+/** A failure that a person can act on: what went wrong, then what to do. It never holds row values or passwords. */
+export class QrelayError extends Error {
+  constructor(
+    readonly problem: string,
+    readonly remedy = '',
+  ) {
+    super(remedy ? `${problem} ${remedy}` : problem);
+  }
+}
+
+/** A wrong command line or configuration. */
+export class UsageError extends QrelayError {}
+
+export interface Problem {
+  problem: string;
+  remedy: string;
+}
+
+export function listProblems(problems: Problem[]): string {
+  return problems.map(({ problem, remedy }) => `  - ${problem}${remedy && `\n    ${remedy}`}`).join('\n');
+}
+
+export function messageOf(error: unknown): string {
+  // A refused connection to a name with several addresses has no message of its own.
+  if (error instanceof AggregateError) return error.errors.map(messageOf).join('; ');
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,51 @@
+import type { Position } from './position.ts';
+import type { TableName } from './table.ts';
+
+export type ConflictRule = 'K' | 'C' | 'A';
+
+/** Each action's letter in the control tables. */
+export const ACTION_CODES = { ignore: 'I', force: 'F', disable: 'D', 'stop-queue': 'Q', stop: 'S' } as const;
+export type ConflictAction = keyof typeof ACTION_CODES;
+export type ErrorAction = Exclude<ConflictAction, 'ignore' | 'force'>;
+
+export const LOAD_CODES = { auto: 'I', external: 'E', none: 'N' } as const;
+export type LoadMode = keyof typeof LOAD_CODES;
+
+export const STATE_CODES = { loading: 'L', 'external-load': 'E', draining: 'F', active: 'A', stopped: 'I' } as const;
+export type SubscriptionState = keyof typeof STATE_CODES;
+
+export function nameOfCode<Name extends string>(codes: Record<Name, string>, code: string): Name | undefined {
+  return (Object.keys(codes) as Name[]).find((name) => codes[name] === code);
+}
+
+export interface ApplyRules {
+  conflictRule: ConflictRule;
+  conflictAction: ConflictAction;
+  errorAction: ErrorAction;
+  okSqlStates: string[];
+  independent: boolean;
+}
+
+/** One table of a queue map, as the target knows it. */
+export interface Subscription extends ApplyRules {
+  name: string;
+  source: TableName;
+  target: TableName;
+  /** Empty for a table with no key, whose rows are matched whole. */
+  key: string[];
+  load: LoadMode;
+  state: SubscriptionState;
+  stateInfo: string | null;
+  /** Changes up to here are in the loaded rows. Null until the load is done. */
+  loadPosition: Position | null;
+  loadedRows: number;
+  expectedRows: number;
+}
+
+/** What an operator can ask of one subscription through the source's signal table. */
+export const SUBSCRIPTION_SIGNALS = ['CAPSTART', 'CAPSTOP', 'LOADDONE'] as const;
+
+export interface Signal {
+  subtype: (typeof SUBSCRIPTION_SIGNALS)[number];
+  subscription: string;
+}

@@ -1,0 +1,84 @@
+export interface TableName {
+  schema: string;
+  name: string;
+}
+
+/** What a column holds, whatever its engine calls the type. */
+export type ValueKind =
+  | 'boolean'
+  | 'integer'
+  | 'decimal'
+  | 'float'
+  | 'text'
+  | 'binary'
+  | 'date'
+  | 'time'
+  | 'timestamp'
+  | 'timestamptz'
+  | 'uuid'
+  | 'json'
+  | 'xml'
+  | 'enum'
+  | 'other';
+
+export interface ColumnType {
+  /** As the engine writes it in DDL. */
+  type: string;
+  kind: ValueKind;
+  /** Characters of text, digits of a decimal, or bytes of an integer or float. Absent when unlimited. */
+  size?: number;
+  /** Text is filled up with blanks. */
+  padded?: boolean;
+  /** Digits after the point, of a decimal or of seconds. Absent when unlimited. */
+  scale?: number;
+}
+
+/** When the database calls two values equal: same bytes, same number (1.0 and 1.00), or by a rule of its own. */
+export type Equality = 'bytes' | 'number' | 'opaque';
+
+export interface Column extends ColumnType {
+  name: string;
+  /** The type beneath any domains. */
+  baseType: string;
+  nullable: boolean;
+  hasDefault: boolean;
+  /** Computed by the database, so neither logged nor written. */
+  generated: boolean;
+  /** Takes a value on insert but refuses to be updated. */
+  immutable: boolean;
+  /** May be left out of the log when an update does not change it. */
+  large: boolean;
+  equality: Equality;
+}
+
+export interface UniqueKey {
+  columns: string[];
+  /** Enforced at once, on whole columns that are never NULL, so it can address a row. */
+  identifies: boolean;
+}
+
+export interface Table extends TableName {
+  /** The engine's own id, which survives a rename. */
+  id: string;
+  /** Ids of the partitions that hold its rows; empty unless it is partitioned. */
+  partitionIds: string[];
+  columns: Column[];
+  /** The best key comes first. */
+  uniqueKeys: UniqueKey[];
+  /** Triggers, rules or foreign keys act when this connection writes to it. */
+  hasSideEffects: boolean;
+}
+
+export function keyOf(table: Table): string[] {
+  return table.uniqueKeys.find((key) => key.identifies)?.columns ?? [];
+}
+
+export function loggedColumns(table: Table): Column[] {
+  return table.columns.filter((column) => !column.generated);
+}
+
+/** Quotes only the parts that would otherwise read as something else, so that the result parses back. */
+export function formatTableName({ schema, name }: TableName): string {
+  const part = (text: string) => (/^[\p{L}\p{N}_$]+$/u.test(text) ? text : `"${text.replaceAll('"', '""')}"`);
+  return `${part(schema)}.${part(name)}`;
+}

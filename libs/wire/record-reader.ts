@@ -1,0 +1,95 @@
+import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../model/change.ts';
+import type { Signal } from '../model/subscription.ts';
+import { readPosition } from './byte-writer.ts';
+import { UnreadableMessage } from './envelope.ts';
+import {
+  BEGIN_RECORD,
+  decodeShape,
+  type EncodedShape,
+  RECORD_HEADER_BYTES,
+  SHAPE_ID_BYTES,
+  SHAPE_RECORD,
+  SIGNAL_RECORD,
+  type Transaction,
+} from './records.ts';
+
+/** One row change. Its images lie from `start` to `end` of the bytes that it was read from. */
+export interface ChangeRecord {
+  operation: Operation;
+  transaction: Transaction;
+  shape: EncodedShape;
+  start: number;
+  end: number;
+}
+
+export interface Records {
+  changes: ChangeRecord[];
+  signals: Signal[];
+  /** How many bytes were whole records. The rest belongs in front of the next segment. */
+  consumed: number;
+}
+
+const malformed = (what: string) => new UnreadableMessage(`The message is malformed: ${what}.`);
+
+/** Reads bodies in order. Equal shapes come back as one object. */
+export class RecordReader {
+  private readonly shapes = new Map<number, EncodedShape>();
+  private readonly slots: EncodedShape[] = [];
+  private transaction?: Transaction;
+
+  read(bytes: Buffer): Records {
+    const changes: ChangeRecord[] = [];
+    const signals: Signal[] = [];
+    let at = 0;
+    while (at + RECORD_HEADER_BYTES <= bytes.length) {
+      const tag = bytes[at]!;
+      const start = at + RECORD_HEADER_BYTES;
+      const end = start + bytes.readUInt32BE(at + 1);
+      if (end > bytes.length) break;
+      if (tag === UPDATE || tag === INSERT || tag === DELETE || tag === TRUNCATE) {
+        const shape = end - start >= 4 ? this.slots[bytes.readUInt32BE(start)] : undefined;
+        if (!shape || !this.transaction) throw malformed('a row has no table or no transaction');
+        changes.push({ operation: tag, transaction: this.transaction, shape, start: start + 4, end });
+      } else if (tag === BEGIN_RECORD && end - start === 32) {
+        this.transaction = {
+          position: readPosition(bytes, start),
+          commitTime: bytes.readDoubleBE(start + 16),
+          id: bytes.readBigUInt64BE(start + 24),
+        };
+      } else if (tag === SHAPE_RECORD && end - start > 4 + SHAPE_ID_BYTES) {
+        this.slots[bytes.readUInt32BE(start)] = this.shape(bytes, start + 4, end);
+      } else if (tag === SIGNAL_RECORD) {
+        signals.push(parsed(() => JSON.parse(bytes.toString('utf8', start, end))));
+      } else {
+        throw malformed(`unknown record ${tag}`);
+      }
+      at = end;
+    }
+    return { changes, signals, consumed: at };
+  }
+
+  /** For bytes that must end where a record does. */
+  readWhole(bytes: Buffer): Records {
+    const records = this.read(bytes);
+    if (records.consumed < bytes.length) throw malformed('it ends inside a record');
+    return records;
+  }
+
+  private shape(bytes: Buffer, start: number, end: number): EncodedShape {
+    const id = bytes.readUIntBE(start, SHAPE_ID_BYTES);
+    let shape = this.shapes.get(id);
+    if (!shape) {
+      shape = parsed(() => decodeShape(bytes.subarray(start, end)));
+      this.shapes.set(id, shape);
+    }
+    return shape;
+  }
+}
+
+function parsed<T>(parse: () => T): T {
+  try {
+    return parse();
+  } catch {
+    throw malformed('a record is not the JSON it should be');
+  }
+}

@@ -1,0 +1,58 @@
+import type { Operation } from '../model/change.ts';
+import type { Signal } from '../model/subscription.ts';
+import { ByteWriter, writePosition } from './byte-writer.ts';
+import { BEGIN_RECORD, type EncodedShape, SHAPE_RECORD, SIGNAL_RECORD, type Transaction } from './records.ts';
+
+/** Writes records so that a reader needs nothing from before the last `clear`. */
+export class RecordWriter {
+  readonly out = new ByteWriter();
+  private readonly slots = new Map<EncodedShape, number>();
+
+  begin({ position, commitTime, id }: Transaction): void {
+    this.header(BEGIN_RECORD, 32);
+    const at = this.out.skip(32);
+    writePosition(this.out.bytes, at, position);
+    this.out.bytes.writeDoubleBE(commitTime, at + 16);
+    this.out.bytes.writeBigUInt64BE(id, at + 24);
+  }
+
+  /** `bytes` from `start` to `end` are the row's images, which are copied as they are. */
+  change(operation: Operation, shape: EncodedShape, bytes: Buffer, start: number, end: number): void {
+    const slot = this.slots.get(shape) ?? this.declare(shape);
+    this.header(operation, 4 + end - start);
+    this.out.int32(slot);
+    this.out.copy(bytes, start, end);
+  }
+
+  signal(signal: Signal): void {
+    const json = Buffer.from(JSON.stringify(signal));
+    this.header(SIGNAL_RECORD, json.length);
+    this.out.copy(json);
+  }
+
+  clear(): void {
+    this.out.drop();
+    this.slots.clear();
+  }
+
+  /** Removes the first `count` bytes. The records after them may use shapes declared there, so those are repeated. */
+  dropKeepingShapes(count: number): void {
+    const rest = Buffer.from(this.out.view(count));
+    this.out.drop();
+    for (const [shape, slot] of this.slots) this.declare(shape, slot);
+    this.out.copy(rest);
+  }
+
+  private declare(shape: EncodedShape, slot = this.slots.size): number {
+    this.slots.set(shape, slot);
+    this.header(SHAPE_RECORD, 4 + shape.encoded.length);
+    this.out.int32(slot);
+    this.out.copy(shape.encoded);
+    return slot;
+  }
+
+  private header(tag: number, length: number): void {
+    this.out.byte(tag);
+    this.out.int32(length);
+  }
+}

@@ -1,0 +1,91 @@
+import type { RowValues } from '../model/change.ts';
+import type { Shape } from '../model/shape.ts';
+import { UnreadableMessage } from './envelope.ts';
+
+// An image is a role byte, a 16-bit column count, then a cell for each column.
+/** An old row in which only the identity columns mean anything. */
+export const KEY_IMAGE = 0x4b;
+export const OLD_IMAGE = 0x4f;
+export const NEW_IMAGE = 0x4e;
+export const NULL_CELL = 0x6e;
+export const UNSENT_CELL = 0x75;
+/** Followed by a 32-bit length and that many bytes of UTF-8. */
+export const TEXT_CELL = 0x74;
+
+/** A decoded cell is NULL, UNSENT, or the offset of its length prefix: values are never copied out to be read. */
+export const NULL = -1;
+export const UNSENT = -2;
+
+export function lengthAt(bytes: Buffer, cell: number): number {
+  return (bytes[cell]! << 24) | (bytes[cell + 1]! << 16) | (bytes[cell + 2]! << 8) | bytes[cell + 3]!;
+}
+
+export function textAt(bytes: Buffer, cell: number): string {
+  return bytes.toString('utf8', cell + 4, cell + 4 + lengthAt(bytes, cell));
+}
+
+/** Finds the cells of one change at a time, in its shape's column order. */
+export class ImageReader {
+  before = new Int32Array(64);
+  after = new Int32Array(64);
+  /** How much of the old row the log gave: KEY_IMAGE, OLD_IMAGE, or 0 for none. */
+  beforeRole = 0;
+  hasAfter = false;
+
+  read(bytes: Buffer, start: number, end: number, shape: Shape): void {
+    const { columns } = shape;
+    if (columns.length > this.after.length) {
+      this.before = new Int32Array(columns.length);
+      this.after = new Int32Array(columns.length);
+    }
+    const { before, after } = this;
+    let at = start;
+    this.beforeRole = at < end && (bytes[at] === KEY_IMAGE || bytes[at] === OLD_IMAGE) ? bytes[at]! : 0;
+    if (this.beforeRole) at = readCells(bytes, at, end, before, columns.length);
+    if (this.beforeRole === KEY_IMAGE) {
+      for (let i = 0; i < columns.length; i++) if (!columns[i]!.identity) before[i] = UNSENT;
+    }
+    this.hasAfter = at < end && bytes[at] === NEW_IMAGE;
+    if (this.hasAfter) at = readCells(bytes, at, end, after, columns.length);
+    if (at !== end) throw malformedRow();
+  }
+
+  /** The row as people read it. An unchanged value is taken from the old row when that has it. */
+  values(bytes: Buffer, shape: Shape): { before: RowValues | null; after: RowValues | null } {
+    const row = (cellOf: (column: number) => number): RowValues =>
+      Object.fromEntries(
+        shape.columns.flatMap(({ name }, column) => {
+          const cell = cellOf(column);
+          return cell === UNSENT ? [] : [[name, cell === NULL ? null : textAt(bytes, cell)]];
+        }),
+      );
+    return {
+      before: this.beforeRole ? row((column) => this.before[column]!) : null,
+      after: this.hasAfter ? row((column) => this.latest(column)) : null,
+    };
+  }
+
+  /** The column's value after the change, if either image holds it. */
+  latest(column: number): number {
+    const cell = this.after[column]!;
+    return cell === UNSENT && this.beforeRole ? this.before[column]! : cell;
+  }
+}
+
+export const malformedRow = () => new UnreadableMessage('The message is malformed: a row does not fit its table.');
+
+function readCells(bytes: Buffer, start: number, end: number, cells: Int32Array, count: number): number {
+  if (((bytes[start + 1]! << 8) | bytes[start + 2]!) !== count) throw malformedRow();
+  let at = start + 3;
+  for (let i = 0; i < count; i++) {
+    const kind = bytes[at++];
+    if (kind === TEXT_CELL) {
+      cells[i] = at;
+      at += 4 + (lengthAt(bytes, at) >>> 0);
+    } else if (kind === NULL_CELL) cells[i] = NULL;
+    else if (kind === UNSENT_CELL) cells[i] = UNSENT;
+    else throw malformedRow();
+  }
+  if (at > end) throw malformedRow();
+  return at;
+}
