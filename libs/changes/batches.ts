@@ -1,0 +1,56 @@
+import { type Batch, NO_IMAGE, type WriteKind } from '../model/batch.ts';
+import { UNSENT } from '../wire/row-images.ts';
+import type { Write } from './change.ts';
+import type { Images } from './images.ts';
+import type { TargetTable } from './routes.ts';
+
+/** Deletes come first and inserts last, so that a unique value is freed before it is taken again. */
+const KIND_ORDER: Record<WriteKind, number> = { truncate: 0, delete: 1, absent: 2, update: 3, insert: 4 };
+
+/** Gathers writes to distinct rows into as few statements as their columns allow. */
+export function toBatches<W extends Write>(writes: W[], images: Images): Batch<W>[] {
+  const batches: Batch<W>[] = [];
+  const byTable = new Map<TargetTable, Map<string, Batch<W>>>();
+  for (const write of writes) {
+    const { kind, target, partition } = write;
+    let known = byTable.get(target);
+    if (!known) {
+      known = new Map();
+      byTable.set(target, known);
+    }
+    const signature = signatureOf(write, images);
+    let batch = known.get(signature);
+    if (!batch) {
+      const keepsKey = kind === 'update' && write.newKey === NO_IMAGE;
+      const sent = (image: number, withKey: boolean) =>
+        image === NO_IMAGE
+          ? []
+          : target.all.filter(
+              (column) => images.cells[image + column] !== UNSENT && (withKey || !target.isKey[column]),
+            );
+      batch = {
+        kind,
+        target,
+        partition,
+        set: sent(write.values, !keepsKey),
+        check: sent(write.check, false),
+        rows: [],
+      };
+      known.set(signature, batch);
+      batches.push(batch);
+    }
+    batch.rows.push(write);
+  }
+  return batches.sort((a, b) => KIND_ORDER[a.kind] - KIND_ORDER[b.kind]);
+}
+
+/** Equal for writes that can share a statement. The usual write, with every column sent, builds no string. */
+function signatureOf({ kind, target, values, check, newKey }: Write, { cells }: Images): string {
+  let signature: string = newKey === NO_IMAGE ? kind : 'move';
+  if (check !== NO_IMAGE) signature = signature === 'update' ? 'checked update' : `checked ${signature}`;
+  for (let column = 0; column < target.columns.length; column++) {
+    if (values !== NO_IMAGE && cells[values + column] === UNSENT) signature += ` v${column}`;
+    if (check !== NO_IMAGE && cells[check + column] === UNSENT) signature += ` c${column}`;
+  }
+  return signature;
+}

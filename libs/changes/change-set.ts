@@ -1,0 +1,128 @@
+import type { NewException } from '../control/exceptions.ts';
+import { isRefusal } from '../engines/engine.ts';
+import type { RowWriter } from '../engines/target.ts';
+import type { Batch } from '../model/batch.ts';
+import type { Subscription } from '../model/subscription.ts';
+import type { Footprint } from '../scheduling/footprint.ts';
+import type { ChangeRecord } from '../wire/record-reader.ts';
+import { toBatches } from './batches.ts';
+import { type Change, toChange } from './change.ts';
+import { fold, type Layers } from './fold.ts';
+import { footprintOf } from './footprint.ts';
+import { Images } from './images.ts';
+import { allMet, Halt, Judge, type Judged } from './judge.ts';
+import type { Router } from './routes.ts';
+
+export interface Destination {
+  writer: RowWriter;
+  router: Router;
+  subscriptions: Map<string, Subscription>;
+}
+
+export interface Verdict {
+  /** In source order, those of the halts included. */
+  exceptions: NewException[];
+  disabled: Halt[];
+  /** The changes that followed one which disabled their subscription. */
+  diverted: ChangeRecord[];
+  /** Nothing of this change's transaction or any later one was written. */
+  stop?: Halt;
+}
+
+/** Consecutive changes to active tables, ready to be written by either path. Neither commits. */
+export class ChangeSet {
+  private readonly images: Images;
+  private readonly changes: Judged[];
+  private folded?: { layers: Layers; batches: Batch[] };
+
+  private constructor(
+    private readonly destination: Destination,
+    bytes: Buffer,
+    records: ChangeRecord[],
+  ) {
+    this.images = new Images(bytes);
+    this.changes = records.map((record, index) =>
+      toChange(record, index, destination.router.get(record.shape), this.images),
+    );
+  }
+
+  static async of(destination: Destination, bytes: Buffer, records: ChangeRecord[]): Promise<ChangeSet> {
+    const shapes = new Set<ChangeRecord['shape']>();
+    for (const { shape } of records) shapes.add(shape);
+    await destination.router.bind(shapes, destination.subscriptions);
+    return new ChangeSet(destination, bytes, records);
+  }
+
+  footprint(): Footprint {
+    return footprintOf(this.fold().layers, this.images);
+  }
+
+  /** The fast path, in one round trip. After false, what it wrote must be rolled back. */
+  async writeFolded(): Promise<boolean> {
+    const { writer, router } = this.destination;
+    const { batches } = this.fold();
+    try {
+      const unwritable = this.changes.find((change) => change.kind === 'unwritable');
+      if (unwritable) throw unwritable.error;
+      return batches.length === 0 || allMet(batches, await writer.write(batches, this.images));
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      // The table may have been altered since it was described.
+      router.forget();
+      return false;
+    }
+  }
+
+  /** Judges every conflict and error. `rowByRow` does so one change at a time, which is what defines the result. */
+  async writeJudged(rowByRow = false): Promise<Verdict> {
+    const { writer, router, subscriptions } = this.destination;
+    let halts: Halt[] = [];
+    for (;;) {
+      const { kept, ...verdict } = applyHalts(this.changes, halts);
+      const judge = new Judge(writer, router, subscriptions, this.images);
+      try {
+        await writer.attempt(async () => {
+          for (const changes of rowByRow ? kept.map((change) => [change]) : [kept]) await judge.settle(changes);
+        });
+      } catch (halt) {
+        if (!(halt instanceof Halt)) throw halt;
+        // Changes are judged out of order, so halts found later in the stream may not stand once this one does.
+        halts = [...halts.filter(({ change }) => change.index < halt.change.index), halt];
+        continue;
+      }
+      const halted = [...verdict.disabled, ...(verdict.stop ? [verdict.stop] : [])];
+      const recorded = [
+        ...judge.recorded,
+        ...halted.map(({ change, exception }) => ({ index: change.index, exception })),
+      ];
+      return { ...verdict, exceptions: recorded.sort((a, b) => a.index - b.index).map(({ exception }) => exception) };
+    }
+  }
+
+  private fold() {
+    if (this.folded) return this.folded;
+    const layers = fold(
+      this.changes.filter((change): change is Change => change.kind !== 'unwritable'),
+      this.images,
+      true,
+    );
+    this.folded = { layers, batches: layers.flatMap((layer) => toBatches(layer, this.images)) };
+    return this.folded;
+  }
+}
+
+function applyHalts(changes: Judged[], halts: Halt[]) {
+  const stop = halts.find(({ action }) => action !== 'disable');
+  const precedesStop = ({ record }: Judged) =>
+    !stop || record.transaction.position < stop.change.record.transaction.position;
+  const disabled = halts.filter(({ action, change }) => action === 'disable' && precedesStop(change));
+  const disabledAt = new Map(disabled.map(({ change }) => [change.record.shape.subscription, change.index]));
+  const kept: Judged[] = [];
+  const diverted: ChangeRecord[] = [];
+  for (const change of changes.filter(precedesStop)) {
+    const cut = disabledAt.get(change.record.shape.subscription) ?? Number.POSITIVE_INFINITY;
+    if (change.index < cut) kept.push(change);
+    else if (change.index > cut) diverted.push(change.record);
+  }
+  return { kept, diverted, disabled, stop };
+}

@@ -1,0 +1,93 @@
+import type { BoundTable, RowImages } from '../model/batch.ts';
+import { lengthAt, NULL, UNSENT } from '../wire/row-images.ts';
+
+const DOT = 0x2e;
+const ZERO = 0x30;
+const FNV_PRIME = 0x01000193;
+
+/** The row images of one group of changes, in their target tables' column order. */
+export class Images implements RowImages {
+  cells = new Int32Array(1024);
+  private used = 0;
+
+  constructor(readonly bytes: Buffer) {}
+
+  /** A new image with nothing sent. It may replace `cells`, so read that afterwards. */
+  create(width: number): number {
+    if (this.used + width > this.cells.length) {
+      const grown = new Int32Array(Math.max(this.cells.length * 4, this.used + width));
+      grown.set(this.cells);
+      this.cells = grown;
+    }
+    const image = this.used;
+    this.used += width;
+    for (let at = image; at < this.used; at++) this.cells[at] = UNSENT;
+    return image;
+  }
+
+  clone(image: number, width: number): number {
+    const copy = this.create(width);
+    for (let column = 0; column < width; column++) this.cells[copy + column] = this.cells[image + column]!;
+    return copy;
+  }
+
+  sameCell(a: number, b: number): boolean {
+    if (a < 0 || b < 0) return a === b;
+    const length = lengthAt(this.bytes, a);
+    return length === lengthAt(this.bytes, b) && this.sameBytes(a + 4, b + 4, length);
+  }
+
+  /** Whether two images address the same row, as far as bytes can tell. */
+  sameKey({ key, columns }: BoundTable, a: number, b: number): boolean {
+    for (const column of key) {
+      const first = this.cells[a + column]!;
+      const second = this.cells[b + column]!;
+      if (columns[column]!.equality !== 'number' || first < 0 || second < 0) {
+        if (!this.sameCell(first, second)) return false;
+        continue;
+      }
+      const length = this.significantLength(first);
+      if (length !== this.significantLength(second) || !this.sameBytes(first + 4, second + 4, length)) return false;
+    }
+    return true;
+  }
+
+  /** Equal keys hash alike. Unequal ones may too, which costs speed and never correctness. */
+  hash({ columns }: BoundTable, image: number, over: number[], seed: number): number {
+    const { bytes, cells } = this;
+    let hash = seed;
+    for (const column of over) {
+      const cell = cells[image + column]!;
+      if (cell >= 0) {
+        const length = columns[column]!.equality === 'number' ? this.significantLength(cell) : lengthAt(bytes, cell);
+        for (let at = cell + 4, end = at + length; at < end; at++) hash = Math.imul(hash ^ bytes[at]!, FNV_PRIME);
+      }
+      hash = Math.imul(hash ^ (cell === NULL ? 0x1ff : 0x100), FNV_PRIME);
+    }
+    return hash;
+  }
+
+  hasValues(image: number, columns: number[]): boolean {
+    for (const column of columns) if (this.cells[image + column]! < 0) return false;
+    return true;
+  }
+
+  private sameBytes(a: number, b: number, length: number): boolean {
+    const { bytes } = this;
+    if (length > 64) return bytes.compare(bytes, a, a + length, b, b + length) === 0;
+    for (let i = 0; i < length; i++) if (bytes[a + i] !== bytes[b + i]) return false;
+    return true;
+  }
+
+  /** The length of a decimal without the zeros that end its fraction. */
+  private significantLength(cell: number): number {
+    const { bytes } = this;
+    const start = cell + 4;
+    const end = start + lengthAt(bytes, cell);
+    let dot = start;
+    while (dot < end && bytes[dot] !== DOT) dot++;
+    let last = end;
+    while (last > dot && (bytes[last - 1] === ZERO || last - 1 === dot)) last--;
+    return last - start;
+  }
+}

@@ -1,0 +1,135 @@
+import { crc32 } from 'node:zlib';
+import { DatabaseError } from '../engines/engine.ts';
+import type { RowWriter } from '../engines/target.ts';
+import type { BoundTable } from '../model/batch.ts';
+import type { Shape } from '../model/shape.ts';
+import type { Subscription } from '../model/subscription.ts';
+import { formatTableName, type Table } from '../model/table.ts';
+
+/** Long enough to cost nothing, short enough to notice a trigger that someone adds. */
+const DESCRIPTION_LIFETIME_MS = 60_000;
+
+export interface TargetTable extends BoundTable {
+  subscription: Subscription;
+  /** Stands for the table in hashes and footprints. */
+  seed: number;
+  all: number[];
+  isKey: boolean[];
+  immutable: number[];
+  /** Its other unique keys. */
+  uniques: number[][];
+  /** Whether its changes may be folded and reordered, and if not, among which changes they keep their place. */
+  order: 'free' | 'table' | 'group';
+  /** Its rows may collide in ways that bytes do not show, so only one group may write to it at a time. */
+  exclusive: boolean;
+}
+
+/** How the rows of one shape reach their target table. */
+export interface Route {
+  target: TargetTable;
+  /** For each of the shape's columns, its index in the target's, or -1 if the target computes it. */
+  mapping: Int32Array;
+  /** The log does not identify the rows that this shape's updates and deletes mean. */
+  keyFault?: DatabaseError;
+}
+
+export const fault = (sqlState: string, message: string) => new DatabaseError(message, sqlState, false);
+
+/** Binds shapes to target tables, reading the catalog whenever a shape is new. */
+export class Router {
+  private readonly routes = new Map<Shape, Route | DatabaseError>();
+  private describedAt = 0;
+
+  constructor(private readonly writer: Pick<RowWriter, 'describe'>) {}
+
+  forget(): void {
+    this.routes.clear();
+  }
+
+  get(shape: Shape): Route | DatabaseError {
+    return this.routes.get(shape)!;
+  }
+
+  async bind(shapes: Set<Shape>, subscriptions: Map<string, Subscription>): Promise<void> {
+    if (Date.now() - this.describedAt > DESCRIPTION_LIFETIME_MS) this.forget();
+    if (this.routes.size === 0) this.describedAt = Date.now();
+    const names = new Set([...shapes].filter((shape) => !this.routes.has(shape)).map((shape) => shape.subscription));
+    if (names.size === 0) return;
+    // A table's shapes share one binding, so that changes to a key meet whichever shape they came in.
+    const siblings = new Map([...names].map((name) => [name, [] as Shape[]]));
+    for (const shape of new Set([...this.routes.keys(), ...shapes])) siblings.get(shape.subscription)?.push(shape);
+    const known = [...names].flatMap((name) => subscriptions.get(name) ?? []);
+    const tables = await this.writer.describe(known.map(({ target }) => target));
+    for (const [name, own] of siblings) {
+      const unknown = fault('42704', `the target has no subscription ${name}; run \`qrelay setup\``);
+      for (const shape of own) this.routes.set(shape, unknown);
+    }
+    for (const [i, subscription] of known.entries()) {
+      const own = siblings.get(subscription.name)!;
+      const target = bindTable(subscription, tables[i], own);
+      for (const shape of own) this.routes.set(shape, target instanceof DatabaseError ? target : route(shape, target));
+    }
+  }
+}
+
+function bindTable(subscription: Subscription, table: Table | undefined, shapes: Shape[]): TargetTable | DatabaseError {
+  const name = formatTableName(subscription.target);
+  if (!table) return fault('42P01', `the target table ${name} does not exist`);
+  const sent = shapes.flatMap((shape) => shape.columns);
+  const columns = table.columns.filter((column) => !column.generated && sent.some(({ name }) => name === column.name));
+  const indexesOf = (names: string[]) => names.map((name) => columns.findIndex((column) => column.name === name));
+  const key = indexesOf(subscription.key);
+  if (key.includes(-1))
+    return fault('42703', `the key of ${name} (${subscription.key.join(', ')}) is not in both tables`);
+
+  // Text that the target parses as another type, such as a uuid, may be equal there and differ here.
+  const comparable = (index: number) => {
+    const column = columns[index];
+    return (
+      column !== undefined &&
+      column.equality !== 'opaque' &&
+      sent.every(({ name, kind }) => name !== column.name || kind === column.kind)
+    );
+  };
+  const others = table.uniqueKeys
+    .map((unique) => indexesOf(unique.columns))
+    .filter((unique) => `${unique}` !== `${key}` || key.length === 0);
+  const uniques = others.filter((unique) => unique.length > 0 && unique.every(comparable));
+  const plainKey = key.every(comparable);
+  const { independent, okSqlStates } = subscription;
+  // Where errors are expected, each state of a row must meet the constraints that folding would skip.
+  const everyChange = table.hasSideEffects || okSqlStates.length > 0 || !plainKey;
+  const all = columns.map((_, index) => index);
+  return {
+    table,
+    columns,
+    key,
+    subscription,
+    seed: crc32(name) | 0,
+    all,
+    isKey: all.map((index) => key.includes(index)),
+    immutable: all.filter((index) => columns[index]!.immutable),
+    uniques,
+    order: table.hasSideEffects && !independent ? 'group' : everyChange ? 'table' : 'free',
+    exclusive: !independent && (!plainKey || uniques.length < others.length),
+  };
+}
+
+function route(shape: Shape, target: TargetTable): Route | DatabaseError {
+  const { table, columns, subscription } = target;
+  const missing = shape.columns.filter(({ name }) => !table.columns.some((column) => column.name === name));
+  if (missing.length > 0) {
+    const list = missing.map(({ name, type }) => `${name} (${type})`).join(', ');
+    return fault('42703', `${formatTableName(table)} lacks the source's column ${list}; add it there`);
+  }
+  const identified = subscription.key.every((name) =>
+    shape.columns.some((column) => column.name === name && column.identity),
+  );
+  return {
+    target,
+    mapping: Int32Array.from(shape.columns, ({ name }) => columns.findIndex((column) => column.name === name)),
+    keyFault: identified
+      ? undefined
+      : fault('42P10', `the source no longer logs the key of ${subscription.name}; run \`qrelay setup\``),
+  };
+}

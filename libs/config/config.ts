@@ -1,0 +1,44 @@
+import { UsageError } from '../model/errors.ts';
+import type { ConfigFile } from './schema.ts';
+
+export type QueueMapConfig = ConfigFile['queueMaps'][string] & { name: string; queue: string };
+
+export interface DatabaseConfig {
+  name: string;
+  /** Read on demand, so that a process needs only the URLs that it uses. Throws if a variable is not set. */
+  url(): string;
+  hasUrl: boolean;
+  /** A publication that a DBA made. */
+  publication?: string;
+}
+
+export interface Config extends Omit<ConfigFile, 'broker' | 'redis' | 'databases' | 'queueMaps'> {
+  /** Names the log reader at each source. Those with different names share nothing but the control tables. */
+  installation: string;
+  /** What must follow a command for it to find this configuration. */
+  commandSuffix: string;
+  broker?: () => string;
+  databases: Map<string, DatabaseConfig>;
+  queueMaps: QueueMapConfig[];
+}
+
+export function databaseOf(config: Config, name: string): DatabaseConfig {
+  return config.databases.get(name)!;
+}
+
+export function sourceNames(config: Config): string[] {
+  return [...new Set(config.queueMaps.map((map) => map.source))];
+}
+
+export function findQueueMap(config: Config, name: string): QueueMapConfig {
+  const map = config.queueMaps.find((candidate) => candidate.name === name);
+  if (map) return map;
+  const known = config.queueMaps.map((candidate) => candidate.name).join(', ');
+  throw new UsageError(`There is no queue map "${name}".`, `The configuration has: ${known}.`);
+}
+
+/** Each map comes after those that write to its source. Maps on a cycle are left out. */
+export function upstreamFirst<Map extends { source: string; target: string }>(maps: Map[]): Map[] {
+  const first = maps.filter((map) => !maps.some((other) => other !== map && other.target === map.source));
+  return first.length === 0 ? [] : [...first, ...upstreamFirst(maps.filter((map) => !first.includes(map)))];
+}

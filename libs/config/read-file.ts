@@ -1,0 +1,92 @@
+import { readFileSync } from 'node:fs';
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
+import type { z } from 'zod';
+import { messageOf, UsageError } from '../model/errors.ts';
+import { buildConfig, type Fault, type Path, refuse } from './build.ts';
+import type { Config } from './config.ts';
+import { type Environment, substitute, unsetVariables } from './environment.ts';
+import { configSchema } from './schema.ts';
+import { schemaFaults } from './schema-faults.ts';
+
+export const DEFAULT_FILE = 'qrelay.yaml';
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
+const URL_KEYS = new Set<unknown>(['broker', 'redis', 'url']);
+
+export function readConfig(file: string, environment: Environment): Config {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (error) {
+    throw new UsageError(`Cannot read ${file}: ${messageOf(error)}.`, 'Name the configuration file with -c FILE.');
+  }
+  if (bytes.length > MAX_FILE_BYTES) throw new UsageError(`${file} is over 4 MB.`, 'Use table patterns to shorten it.');
+  return parseConfig(new TextDecoder().decode(bytes), file, environment);
+}
+
+export function parseConfig(text: string, file: string, environment: Environment): Config {
+  if (/[\0\ufffd]/.test(text)) throw new UsageError(`${file} is not UTF-8 text.`, 'Save it as UTF-8.');
+  const lineCounter = new LineCounter();
+  // Pretty errors quote the line, which may hold a password.
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
+  const syntax = document.errors[0];
+  if (syntax)
+    throw new UsageError(`${at(syntax.pos[0])}: ${syntax.message}.`, 'Check the indentation and quotes there.');
+
+  const unset = substituteSettings(document, environment);
+  if (unset.length > 0) {
+    const lines = unset.map(
+      ({ offset, name }) => `${at(offset)}: the environment variable ${name} is not set. Export it first.`,
+    );
+    throw new UsageError(lines.join('\n'));
+  }
+  const locate = (path: Path) => `${at(offsetOf(document, path))}${path.length > 0 ? `: ${path.join('.')}` : ''}`;
+  const commandSuffix = file === DEFAULT_FILE ? '' : ` -c ${file}`;
+  const origin = { installation: 'default', commandSuffix, environment, locate };
+  return buildConfig(validate(toValue(document, file), origin), origin);
+}
+
+export function validate(value: unknown, origin: Parameters<typeof refuse>[1]): z.output<typeof configSchema> {
+  const result = configSchema.safeParse(value, { reportInput: true });
+  if (result.success) return result.data;
+  throw refuse(
+    result.error.issues.flatMap((issue): Fault[] => schemaFaults(issue)),
+    origin,
+  );
+}
+
+function toValue(document: Document, file: string): unknown {
+  try {
+    return document.toJS() ?? {};
+  } catch (error) {
+    throw new UsageError(`${file}: ${messageOf(error)}.`, 'Put quotes around a value that starts with "*".');
+  }
+}
+
+/** Fills in variables everywhere but in URLs, which are read only by the processes that use them. */
+function substituteSettings(document: Document, environment: Environment): { offset: number; name: string }[] {
+  const unset: { offset: number; name: string }[] = [];
+  const databases = document.get('databases');
+  visit(document, {
+    Pair(_key, pair, ancestors) {
+      const isUrl = isScalar(pair.key) && (URL_KEYS.has(pair.key.value) || ancestors.at(-1) === databases);
+      return isUrl && isScalar(pair.value) ? visit.SKIP : undefined;
+    },
+    Scalar(_key, node) {
+      if (typeof node.value !== 'string') return;
+      for (const name of unsetVariables(node.value, environment)) unset.push({ offset: node.range?.[0] ?? 0, name });
+      node.value = substitute(node.value, environment);
+    },
+  });
+  return unset;
+}
+
+/** Where the setting starts, or its nearest ancestor if the setting is missing. */
+function offsetOf(document: Document, path: Path): number {
+  if (path.length === 0) return 0;
+  const parent = document.getIn(path.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
+    : document.getIn(path, true);
+  return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
+}

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { ACTION_CODES, type ConflictAction, nameOfCode } from '../model/subscription.ts';
+import { parseTablePattern } from './table-pattern.ts';
+
+/** Text that stands for a number or a truth value, as it does when it comes from the environment. */
+export const count = (min: number, max: number) =>
+  z.preprocess(
+    (value) => (typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value),
+    z.int().min(min).max(max),
+  );
+export const flag = z.preprocess(
+  (value) => (typeof value === 'string' ? (z.stringbool().safeParse(value).data ?? value) : value),
+  z.boolean(),
+);
+
+export const word = <const Words extends readonly [string, ...string[]]>(
+  words: Words,
+  alias = (text: string) => text,
+) =>
+  z.preprocess((value) => {
+    if (typeof value !== 'string') return value;
+    return words.find((candidate) => candidate.toLowerCase() === alias(value).toLowerCase()) ?? value;
+  }, z.enum(words));
+
+const action = <const Actions extends readonly [ConflictAction, ...ConflictAction[]]>(actions: Actions) =>
+  word(actions, (text) => nameOfCode(ACTION_CODES, text.toUpperCase()) ?? text);
+
+export const name = z.string().regex(/^\w[\w-]{0,99}$/, 'use up to 100 letters, digits, "_" and "-"');
+export const queueName = z
+  .string()
+  .regex(/^(?!amq\.)[\w.:-]{1,200}$/, 'use up to 200 letters, digits and "_.:-", not starting with "amq."');
+
+export const tablePattern = z
+  .string()
+  .refine((text) => parseTablePattern(text), 'write schema.table, with double quotes around a part that holds a dot');
+
+const sqlState = z.preprocess(
+  (value) => (typeof value === 'number' ? String(value).padStart(5, '0') : value),
+  z
+    .string()
+    .toUpperCase()
+    .regex(/^[0-9A-Z]{5}$/, 'a SQLSTATE has five letters or digits'),
+);
+
+const subscription = z.strictObject({
+  table: tablePattern,
+  target: tablePattern.optional(),
+  conflictRule: word(['K', 'C', 'A']).default('K'),
+  conflictAction: action(['ignore', 'force', 'disable', 'stop-queue', 'stop']).default('ignore'),
+  errorAction: action(['disable', 'stop-queue', 'stop']).default('stop-queue'),
+  okSqlStates: z.array(sqlState).max(20).default([]),
+  load: word(['auto', 'none', 'external']).default('auto'),
+  independent: flag.default(false),
+});
+
+const queueMap = z.strictObject({
+  source: name,
+  target: name,
+  queue: queueName.optional(),
+  agents: count(1, 128).default(4),
+  pack: count(1, 100_000).default(1),
+  maxMessageKb: count(1, 15 * 1024).default(4096),
+  subscriptions: z.array(subscription).min(1),
+});
+
+const database = z.preprocess(
+  (value) => (typeof value === 'string' ? { url: value } : value),
+  z.strictObject({ url: z.string(), publication: z.string().min(1).optional() }),
+);
+
+export const configSchema = z.strictObject({
+  broker: z.string().optional(),
+  redis: z.string().optional(),
+  controlSchema: z
+    .string()
+    .regex(/^[a-z_][a-z0-9_]{0,62}$/, 'use lower-case letters, digits and "_"')
+    .default('asn'),
+  heartbeatSeconds: count(1, 3600).default(10),
+  monitorSeconds: count(1, 3600).default(10),
+  keepDays: count(1, 3650).default(7),
+  retainedLogWarningMb: count(1, 10_000_000).default(1024),
+  databases: z.record(name, database),
+  queueMaps: z.record(name, queueMap).default({}),
+});
+
+export type ConfigFile = z.output<typeof configSchema>;
+export type SubscriptionRule = z.output<typeof subscription>;

@@ -1,0 +1,65 @@
+import type { TableName } from '../model/table.ts';
+
+interface Part {
+  text: string;
+  /** Quoted parts are literal and keep their letter case. */
+  quoted: boolean;
+}
+
+export interface TablePattern {
+  /** Absent for the database's default schema. */
+  schema?: Part;
+  name: Part;
+}
+
+const PART = String.raw`"(?:[^"\0]|"")+"|[^."\0]+`;
+const PATTERN = new RegExp(`^(?:(${PART})\\.)?(${PART})$`, 'u');
+
+export function parseTablePattern(text: string): TablePattern | undefined {
+  const [, schema, name] = PATTERN.exec(text.trim()) ?? [];
+  const part = (raw: string): Part =>
+    raw.startsWith('"') ? { text: raw.slice(1, -1).replaceAll('""', '"'), quoted: true } : { text: raw, quoted: false };
+  return name === undefined ? undefined : { schema: schema === undefined ? undefined : part(schema), name: part(name) };
+}
+
+const isWild = (part?: Part) => part !== undefined && !part.quoted && /[*?]/.test(part.text);
+
+export function hasWildcard(pattern: TablePattern): boolean {
+  return isWild(pattern.schema) || isWild(pattern.name);
+}
+
+function matcher(part: Part, anyCase: boolean): (text: string) => boolean {
+  if (part.quoted) return (text) => text === part.text;
+  const source = part.text
+    .replace(/[\\^$.+()[\]{}|/]/g, '\\$&')
+    .replace(/\*+/g, '.*')
+    .replaceAll('?', '.');
+  const expression = new RegExp(`^${source}$`, anyCase ? 'sui' : 'su');
+  return (text) => expression.test(text);
+}
+
+/** Letter case counts only when it has to: a name that matches as written wins over those in another case. */
+export function matchTables<T extends TableName>(pattern: TablePattern, tables: T[], defaultSchema: string): T[] {
+  const select = (anyCase: boolean) => {
+    const schema = matcher(pattern.schema ?? { text: defaultSchema, quoted: true }, anyCase);
+    const name = matcher(pattern.name, anyCase);
+    return tables.filter((table) => schema(table.schema) && name(table.name));
+  };
+  const exact = hasWildcard(pattern) ? [] : select(false);
+  return exact.length > 0 ? exact : select(true);
+}
+
+/**
+ * Where `source` goes under a `target:` setting, in which `*` stands for the source's own schema or name. As in SQL,
+ * an unquoted name is in lower case, unless a table has it as written.
+ */
+export function renameTable(pattern: TablePattern, source: TableName, existing: TableName[]): TableName {
+  const rename = (fold: (text: string) => string): TableName => {
+    const fill = (part: Part | undefined, own: string) =>
+      part === undefined ? own : part.quoted ? part.text : fold(part.text).replaceAll('*', () => own);
+    return { schema: fill(pattern.schema, source.schema), name: fill(pattern.name, source.name) };
+  };
+  const written = rename((text) => text);
+  const exists = existing.some(({ schema, name }) => schema === written.schema && name === written.name);
+  return exists ? written : rename((text) => text.toLowerCase());
+}

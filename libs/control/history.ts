@@ -1,0 +1,42 @@
+import sql, { raw } from 'sql-template-tag';
+import type { Logger } from '../runtime/log.ts';
+import { type Control, NOW } from './control.ts';
+import { EXCEPTIONS } from './exceptions.ts';
+import type { Side } from './layout.ts';
+
+const TRACES = { source: 'ibmqrep_captrace', target: 'ibmqrep_applytrace' };
+const OPERATIONS = { info: 'INFO', warn: 'WARNING', error: 'ERROR' };
+
+export const PRUNE_INTERVAL_MS = 300_000;
+
+/** Records an event in the log and in the side's trace table. */
+export type Trace = (level: keyof typeof OPERATIONS, description: string) => Promise<void>;
+
+export function tracer(control: Control, side: Side, log: Logger): Trace {
+  return (level, description) => {
+    log[level](description);
+    return control.insert(TRACES[side], [{ trace_time: NOW, operation: OPERATIONS[level], description }]);
+  };
+}
+
+/** What may go once it is old: the table, its time column, and which of its rows. */
+const PRUNABLE: Record<Side, [table: string, time: string, condition?: string][]> = {
+  source: [
+    ['ibmqrep_capmon', 'monitor_time'],
+    ['ibmqrep_capqmon', 'monitor_time'],
+    [TRACES.source, 'trace_time'],
+    ['ibmqrep_signal', 'signal_time', "signal_state IN ('C', 'F')"],
+  ],
+  target: [
+    ['ibmqrep_applymon', 'monitor_time'],
+    [TRACES.target, 'trace_time'],
+    [EXCEPTIONS, 'exception_time', "status IN ('forced', 'retried', 'dismissed')"],
+  ],
+};
+
+export async function pruneHistory(control: Control, side: Side, keepDays: number): Promise<void> {
+  const limit = new Date(Date.now() - keepDays * 86_400_000).toISOString();
+  for (const [table, time, condition = '1 = 1'] of PRUNABLE[side]) {
+    await control.delete(table, sql`${raw(time)} < ${limit} AND ${raw(condition)}`);
+  }
+}

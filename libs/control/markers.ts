@@ -1,0 +1,11 @@
+/** The texts of the markers that qrelay commits to a source's log. Any role may forge one, so none carries authority. */
+export const MARKERS = {
+  /** The control tables have changed. */
+  definitions: 'definitions',
+  /** Goes to every queue. */
+  wait: 'wait',
+  /** Goes to the queues that have been idle. */
+  heartbeat: 'heartbeat',
+  /** Followed by the id of a row in the signal table. */
+  signal: 'signal ',
+} as const;

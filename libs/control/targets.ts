@@ -1,0 +1,125 @@
+import { raw } from 'sql-template-tag';
+import type { Database, SqlRow } from '../engines/engine.ts';
+import { parsePosition } from '../model/position.ts';
+import {
+  ACTION_CODES,
+  type ApplyRules,
+  type ConflictRule,
+  type ErrorAction,
+  LOAD_CODES,
+  nameOfCode,
+  type Signal,
+  STATE_CODES,
+  type Subscription,
+  type SubscriptionState,
+} from '../model/subscription.ts';
+import { type Control, type Fields, stateFields } from './control.ts';
+import { CHECKPOINTS, RECEIVE_QUEUES, readReceiveQueue, revise } from './receive-queues.ts';
+import { clearSegments } from './segments.ts';
+import { SPILL } from './spill.ts';
+
+export const TARGETS = 'ibmqrep_targets';
+
+export interface StoredSubscription extends Subscription {
+  definedBy: string;
+}
+
+export async function readSubscriptions(control: Control, queue: string): Promise<StoredSubscription[]> {
+  return (await control.select(TARGETS, { recvq: queue }, { order: 'subname' })).map(toSubscription);
+}
+
+function toSubscription(row: SqlRow): StoredSubscription {
+  return {
+    name: row.subname!,
+    source: { schema: row.source_owner!, name: row.source_name! },
+    target: { schema: row.target_owner!, name: row.target_name! },
+    key: JSON.parse(row.key_columns!),
+    conflictRule: row.conflict_rule as ConflictRule,
+    // A code that this build does not know gets the action that loses nothing.
+    conflictAction: nameOfCode(ACTION_CODES, row.conflict_action!) ?? 'stop-queue',
+    errorAction: (nameOfCode(ACTION_CODES, row.error_action!) ?? 'stop-queue') as ErrorAction,
+    okSqlStates: row.oksqlstates?.split(',') ?? [],
+    independent: row.independent === 'Y',
+    load: nameOfCode(LOAD_CODES, row.has_loadphase!) ?? 'none',
+    state: nameOfCode(STATE_CODES, row.state!) ?? 'stopped',
+    stateInfo: row.state_info ?? null,
+    loadPosition: row.load_lsn ? parsePosition(row.load_lsn) : null,
+    loadedRows: Number(row.loaded_rows),
+    expectedRows: Number(row.expected_rows),
+    definedBy: row.defined_by!,
+  };
+}
+
+export function ruleFields(rules: ApplyRules & Pick<Subscription, 'key'>): Fields {
+  return {
+    conflict_rule: rules.conflictRule,
+    conflict_action: ACTION_CODES[rules.conflictAction],
+    error_action: ACTION_CODES[rules.errorAction],
+    oksqlstates: rules.okSqlStates.join(',') || null,
+    independent: rules.independent ? 'Y' : 'N',
+    key_columns: JSON.stringify(rules.key),
+  };
+}
+
+/** Moves the subscription on, unless its state has changed since it was read. */
+export async function changeState(
+  control: Control,
+  queue: string,
+  { name, state }: Pick<Subscription, 'name' | 'state'>,
+  to: SubscriptionState,
+  info?: string,
+): Promise<boolean> {
+  const match = { recvq: queue, subname: name, state: STATE_CODES[state] };
+  // The queue's row is locked first everywhere, so that two changes cannot deadlock.
+  await revise(control, queue);
+  return (await control.update(TARGETS, stateFields(STATE_CODES[to], info), match)) === 1;
+}
+
+/** Where `start` takes a subscription, if anywhere. Starting one that awaits an external load declares it loaded. */
+export function stateOnStart({ state, load, loadPosition }: Subscription): SubscriptionState | undefined {
+  if (state === 'external-load') return 'draining';
+  if (state !== 'stopped') return undefined;
+  if (loadPosition !== null || load === 'none') return 'draining';
+  return load === 'external' ? 'external-load' : 'loading';
+}
+
+export async function obeySignal(
+  control: Control,
+  queue: string,
+  { subtype, subscription: name }: Signal,
+): Promise<void> {
+  const subscription = (await readSubscriptions(control, queue)).find((candidate) => candidate.name === name);
+  if (!subscription) return;
+  if (subtype === 'CAPSTOP') await changeState(control, queue, subscription, 'stopped', 'Stopped by a CAPSTOP signal.');
+  else if (subscription.state === (subtype === 'LOADDONE' ? 'external-load' : 'stopped')) {
+    await changeState(control, queue, subscription, stateOnStart(subscription)!);
+  }
+}
+
+/** Gives a table that setup created the keys and indexes that were left for after its load. */
+export async function buildPendingIndexes(control: Control, queue: string, name: string): Promise<void> {
+  const [row] = await control.select(TARGETS, { recvq: queue, subname: name }, { columns: 'pending_indexes' });
+  for (const statement of JSON.parse(row?.pending_indexes ?? '[]')) await control.session.execute(raw(statement));
+}
+
+/** Their tables stay, complete with keys even if they were never loaded. Their exceptions stay too. */
+export async function removeSubscriptions(control: Control<Database>, queue: string, subscriptions: Subscription[]) {
+  const tables = await control.session.describe(subscriptions.map(({ target }) => target));
+  for (const [i, { name }] of subscriptions.entries()) {
+    await control.transaction(async (inside) => {
+      const retired = (await readReceiveQueue(inside, queue))?.retired ?? [];
+      await revise(inside, queue, { retired: JSON.stringify([...new Set([...retired, name])]) });
+      if (tables[i]) await buildPendingIndexes(inside, queue, name);
+      for (const table of [TARGETS, SPILL]) await inside.delete(table, { recvq: queue, subname: name });
+    });
+  }
+}
+
+export async function removeReceiveQueue(control: Control<Database>, queue: string): Promise<void> {
+  await removeSubscriptions(control, queue, await readSubscriptions(control, queue));
+  await control.transaction(async (inside) => {
+    await clearSegments(inside, queue);
+    for (const table of [RECEIVE_QUEUES, CHECKPOINTS, SPILL, 'ibmqrep_applymon'])
+      await inside.delete(table, { recvq: queue });
+  });
+}

@@ -1,0 +1,98 @@
+import type { Sql } from 'sql-template-tag';
+import type { Problem } from '../model/errors.ts';
+import type { Table, TableName } from '../model/table.ts';
+import type { Source } from './source.ts';
+import type { RowWriter, Target } from './target.ts';
+
+/** Everything outside `libs/engines/<name>` reaches a database through this. */
+export interface Engine {
+  schemes: string[];
+  connect(url: string, options?: ConnectOptions): Promise<Database>;
+  connectWriter(url: string, options: ConnectOptions): Promise<RowWriter>;
+}
+
+export interface ConnectOptions {
+  /** The lease under which the connection works. Whoever takes that lease over ends it. */
+  lease?: string;
+}
+
+/** Values come back as text, apart from those of `bytes` columns. */
+export type SqlRow = Record<string, string | null>;
+
+export interface SqlSession {
+  readonly dialect: Dialect;
+  query<Row = SqlRow>(statement: Sql): Promise<Row[]>;
+  /** Returns the number of rows changed. */
+  execute(statement: Sql): Promise<number>;
+}
+
+export type ControlType = 'name' | 'code' | 'text' | 'json' | 'integer' | 'time' | 'bytes' | 'serial';
+
+/** The little that the control tables need beyond standard SQL. */
+export interface Dialect {
+  defaultSchema: string;
+  types: Record<ControlType, string>;
+  table(name: TableName): string;
+  literal(text: string): string;
+  createSchema(schema: string): string;
+  /** Drops the schema if it is empty and ours. */
+  dropSchema(schema: string): string;
+  limit(rows: number): string;
+  /** An expression for the time as microseconds since 1970. */
+  micros(time: string): string;
+}
+
+/** One connection. Statements from several tasks take turns. */
+export interface Database extends SqlSession {
+  readonly source: Source;
+  readonly target: Target;
+  transaction<T>(body: (session: SqlSession) => Promise<T>): Promise<T>;
+  /** The same for every URL that leads to this database. */
+  identity(): Promise<string>;
+  hasSchema(schema: string): Promise<boolean>;
+  /** Users' tables. */
+  listTables(): Promise<ListedTable[]>;
+  describe(names: TableName[]): Promise<(Table | undefined)[]>;
+  /** What keeps this connection's user from creating these tables. */
+  checkCreation(tables: TableName[]): Promise<Problem[]>;
+  /** Waits until no other connection holds the lock, and keeps it until this one closes. */
+  lock(name: string): Promise<void>;
+  /**
+   * Takes the lease if it is free, and ends whatever its last holder left running. It is lost when this connection
+   * closes or goes LEASE_SECONDS without a statement.
+   */
+  tryLease(name: string): Promise<boolean>;
+  isLeased(name: string): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+export const LEASE_SECONDS = 8;
+
+export interface ListedTable extends TableName {
+  /** Why patterns pass it over, if they do. Empty when that needs no saying. */
+  unlisted?: string;
+}
+
+/** One change that `setup` or `teardown` makes. */
+export interface Step {
+  summary: string;
+  sql: string[];
+  run(): Promise<void>;
+}
+
+export class DatabaseError extends Error {
+  constructor(
+    message: string,
+    readonly sqlState: string,
+    /** The same statement may well succeed later: the connection was lost, or a lock was not had. */
+    readonly transient: boolean,
+    /** May quote row values, so it goes to the exceptions table and never to a log. */
+    readonly detail = message,
+  ) {
+    super(message);
+  }
+}
+
+export function isRefusal(error: unknown): error is DatabaseError {
+  return error instanceof DatabaseError && !error.transient;
+}

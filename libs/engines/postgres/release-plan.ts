@@ -1,0 +1,48 @@
+import sql from 'sql-template-tag';
+import { formatTableName, type TableName } from '../../model/table.ts';
+import type { Step } from '../engine.ts';
+import type { Alteration, LogReaderId } from '../source.ts';
+import type { PgDatabase } from './database.ts';
+import { gentleStep } from './ddl.ts';
+import { qualified, quote } from './dialect.ts';
+import { dropSlot, retainedLog, slotName } from './slot.ts';
+import { membersOf, publicationFacts } from './source-facts.ts';
+
+export async function planRelease(db: PgDatabase, reader: LogReaderId, alterations: Alteration[], keep?: string[]) {
+  const own = slotName(reader);
+  const kept = new Set((await membersOf(db, keep ?? [])).map((member) => member.id));
+  const steps: Step[] = [];
+  if (keep) {
+    const published = await db.json<TableName & { id: string }>(sql`
+      SELECT json_build_object('id', c.oid, 'schema', nspname, 'name', relname)
+        FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid JOIN pg_class c ON c.oid = prrelid
+        JOIN pg_namespace n ON n.oid = relnamespace WHERE pubname = ${own}`);
+    for (const table of published) {
+      if ((await membersOf(db, [table.id])).some(({ id }) => kept.has(id))) continue;
+      const statement = `ALTER PUBLICATION ${quote(own)} DROP TABLE ONLY ${qualified(table)}`;
+      steps.push(gentleStep(db, `Stop publishing ${formatTableName(table)}`, statement));
+    }
+  } else {
+    if (await retainedLog(db, reader)) steps.push(dropSlot(db, reader));
+    if (await publicationFacts(db, own))
+      steps.push(gentleStep(db, `Drop the publication ${own}`, `DROP PUBLICATION ${quote(own)}`));
+  }
+
+  const restored: string[] = [];
+  for (const { tableId, previous } of alterations) {
+    const [member] = kept.has(tableId) ? [] : await membersOf(db, [tableId]);
+    if (member?.replicaIdentity !== 'FULL' || (await isPublishedElsewhere(db, member, own))) continue;
+    const statement = `ALTER TABLE ${qualified(member)} REPLICA IDENTITY ${previous}`;
+    steps.push(gentleStep(db, `Restore the replica identity of ${formatTableName(member)}`, statement));
+    restored.push(tableId);
+  }
+  return { steps, restored };
+}
+
+/** Another publication may depend on the identity, and without it the table could refuse updates. */
+async function isPublishedElsewhere(db: PgDatabase, { id }: { id: string }, own: string): Promise<boolean> {
+  const others = await db.execute(sql`
+    SELECT FROM pg_publication, pg_get_publication_tables(pubname::text) t
+     WHERE pubname <> ${own} AND (t.relid = ${id}::oid OR t.relid IN (SELECT pg_partition_ancestors(${id}::oid)))`);
+  return others > 0;
+}

@@ -1,0 +1,51 @@
+import type { Readable } from 'node:stream';
+import type { Sql } from 'sql-template-tag';
+import type { Batch, RowImages } from '../model/batch.ts';
+import type { RowValues } from '../model/change.ts';
+import type { Problem } from '../model/errors.ts';
+import type { Table, TableName } from '../model/table.ts';
+import type { SqlSession } from './engine.ts';
+import type { Blueprint } from './source.ts';
+
+export interface TablePlan {
+  /** Creates the table and whatever it depends on. */
+  create: string[];
+  /** Its keys and indexes, which are quicker to build after a load. */
+  indexes: string[];
+  notices: string[];
+}
+
+export interface Target {
+  /** What keeps this connection's user from writing to these tables. */
+  check(tables: Table[]): Promise<Problem[]>;
+  /** The plans must be carried out in order: what two tables share is in the first. */
+  planTables(tables: { blueprint: Blueprint; name: TableName }[]): Promise<TablePlan[]>;
+  hasRows(table: Table): Promise<boolean>;
+}
+
+/** A row of a batch whose precondition does not hold. */
+export interface Miss {
+  index: number;
+  /** The row that has its key, if there is one. */
+  found: RowValues | null;
+}
+
+/** A connection that writes replicated rows. Its first statement opens a transaction. */
+export interface RowWriter extends SqlSession {
+  describe(names: TableName[]): Promise<(Table | undefined)[]>;
+  /** Runs the batches in order. Returns, for each, how many of its rows met their precondition. */
+  write(batches: Batch[], images: RowImages): Promise<number[]>;
+  /** Tests the batches' preconditions and writes nothing. */
+  probe(batches: Batch[], images: RowImages): Promise<Miss[][]>;
+  /** Undoes what `body` wrote if it throws, and keeps the transaction. */
+  attempt<T>(body: () => Promise<T>): Promise<T>;
+  /** Commits durably if the statement changes exactly one row, and rolls back otherwise. */
+  commitIf(statement: Sql): Promise<boolean>;
+  commit(): Promise<void>;
+  rollback(): Promise<void>;
+  hasRows(table: Table): Promise<boolean>;
+  empty(table: Table): Promise<void>;
+  /** Takes rows as a snapshot reader gives them. Returns how many there were. */
+  bulkInsert(table: Table, columns: string[], rows: Readable): Promise<number>;
+  close(): Promise<void>;
+}
