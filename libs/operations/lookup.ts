@@ -1,0 +1,81 @@
+import { setTimeout } from 'node:timers/promises';
+import type { QueueMapConfig } from '../config/config.ts';
+import { matchTables, parseTablePattern } from '../config/table-pattern.ts';
+import type { Control } from '../control/control.ts';
+import { readInstallation } from '../control/installations.ts';
+import { applyLease } from '../control/leases.ts';
+import { NotSetUp, requireControlTables } from '../control/migrate.ts';
+import { readReceiveQueue } from '../control/receive-queues.ts';
+import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
+import type { Database } from '../engines/engine.ts';
+import { UsageError } from '../model/errors.ts';
+import { command } from './advice.ts';
+import type { Connections } from './connections.ts';
+
+const ACKNOWLEDGE_MS = 10_000;
+
+export async function openSource(connections: Connections, database: string) {
+  const { config } = connections;
+  const control = await connections.control(database);
+  await requireControlTables(control, 'source');
+  const installation = await readInstallation(control, config.installation);
+  if (!installation || installation.released === null)
+    throw new NotSetUp(`${database} is not set up.`, `Run: ${command(config, 'setup')}`);
+  return { control, installation };
+}
+
+export async function openTarget(connections: Connections, map: QueueMapConfig) {
+  const control = await connections.control(map.target);
+  await requireControlTables(control, 'target');
+  const stored = await readReceiveQueue(control, map.queue);
+  if (!stored) throw new NotSetUp(`${map.name} is not set up.`, `Run: ${command(connections.config, 'setup')}`);
+  return { control, stored };
+}
+
+export function isApplyRunning(control: Control<Database>, queue: string): Promise<boolean> {
+  return control.session.isLeased(applyLease(control.schema, queue));
+}
+
+/** Waits a while for a running apply to take up the last change. Returns false if it did not. */
+export async function awaitApply(control: Control<Database>, queue: string): Promise<boolean> {
+  const wanted = (await readReceiveQueue(control, queue))?.revision ?? 0;
+  for (const deadline = Date.now() + ACKNOWLEDGE_MS; Date.now() < deadline; await setTimeout(50)) {
+    const seen = (await readReceiveQueue(control, queue))?.seenRevision ?? wanted;
+    if (seen >= wanted || !(await isApplyRunning(control, queue))) return true;
+  }
+  return false;
+}
+
+export interface Named {
+  map: QueueMapConfig;
+  /** Absent when the whole map is meant. */
+  subscription?: StoredSubscription;
+}
+
+/** A name is a queue map's, a subscription's (its source table), or MAP/TABLE. */
+export async function findNamed(connections: Connections, name: string): Promise<Named> {
+  const { queueMaps } = connections.config;
+  const whole = queueMaps.find((map) => map.name.toLowerCase() === name.toLowerCase());
+  if (whole) return { map: queueMaps.find((map) => map.name === name) ?? whole };
+  const owner = queueMaps.find((map) => name.startsWith(`${map.name}/`));
+  const pattern = parseTablePattern(owner ? name.slice(owner.name.length + 1) : name);
+  const found: Required<Named>[] = [];
+  for (const map of owner ? [owner] : queueMaps) {
+    const { control } = await openTarget(connections, map);
+    const tables = (await readSubscriptions(control, map.queue)).map((subscription) => ({
+      ...subscription.source,
+      subscription,
+    }));
+    const matches = pattern ? matchTables(pattern, tables, control.session.dialect.defaultSchema) : [];
+    found.push(...matches.map(({ subscription }) => ({ map, subscription })));
+  }
+  if (found.length === 1) return found[0]!;
+  if (found.length === 0) {
+    throw new UsageError(
+      `Nothing is named "${name}".`,
+      `\`${command(connections.config, 'status')}\` lists the names.`,
+    );
+  }
+  const choices = found.map(({ map, subscription }) => `${map.name}/${subscription.name}`);
+  throw new UsageError(`"${name}" could mean several subscriptions.`, `Use one of: ${choices.join(', ')}.`);
+}

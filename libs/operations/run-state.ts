@@ -1,0 +1,63 @@
+import type { QueueMapConfig } from '../config/config.ts';
+import { retryBlockingExceptions } from '../control/exceptions.ts';
+import { startQueue, stopQueue } from '../control/receive-queues.ts';
+import { changeState, stateOnStart } from '../control/targets.ts';
+import { QrelayError, UsageError } from '../model/errors.ts';
+import { formatPosition, type Position } from '../model/position.ts';
+import { wayPastStop } from './advice.ts';
+import type { Connections } from './connections.ts';
+import { awaitApply, type Named, openTarget } from './lookup.ts';
+
+// Each of these returns what it did, in words.
+
+export async function stop(connections: Connections, { map, subscription }: Named): Promise<string> {
+  const { control } = await openTarget(connections, map);
+  const reason = 'Stopped by an operator.';
+  const name = subscription?.name ?? map.name;
+  const stopped = await control.transaction(async (inside) => {
+    if (!subscription) return stopQueue(inside, map.queue, { cause: 'operator', reason });
+    if (subscription.state === 'stopped') return false;
+    if (await changeState(inside, map.queue, subscription, 'stopped', reason)) return true;
+    throw new QrelayError(`${name} changed state just now.`, 'Try again.');
+  });
+  if (!stopped) return `${name} was stopped already.`;
+  const where = subscription ? 'at the target' : connections.config.broker ? 'in its queue' : "in the source's log";
+  const done = (await awaitApply(control, map.queue))
+    ? 'is stopped'
+    : 'will stop once apply has finished its current work';
+  return `${name} ${done}. Its changes wait ${where}.`;
+}
+
+export async function start(connections: Connections, { map, subscription }: Named): Promise<string> {
+  const { control, stored } = await openTarget(connections, map);
+  if (subscription) {
+    const state = stateOnStart(subscription);
+    if (!state) return `${subscription.name} is ${subscription.state} already.`;
+    await control.transaction((inside) => changeState(inside, map.queue, subscription, state));
+    return `${subscription.name} is started.`;
+  }
+  if (!stored.stop) return `${map.name} is running already.`;
+  await control.transaction(async (inside) => {
+    await startQueue(inside, map.queue);
+    await retryBlockingExceptions(inside, map.queue);
+  });
+  return `${map.name} is started.`;
+}
+
+/** Apply does the skipping, so that the exceptions and the checkpoint commit together. */
+export async function skip(connections: Connections, map: QueueMapConfig, position: Position): Promise<string> {
+  const { control, stored } = await openTarget(connections, map);
+  if (!stored.stop) throw new UsageError(`${map.name} is not stopped, so there is nothing to skip.`);
+  if (stored.stop.position !== position) {
+    throw new UsageError(
+      `${map.name} is not stopped at that position.`,
+      wayPastStop(connections.config, map.name, stored.stop),
+    );
+  }
+  await control.transaction(async (inside) => {
+    await startQueue(inside, map.queue, { skip_lsn: formatPosition(position) });
+    await retryBlockingExceptions(inside, map.queue);
+  });
+  await awaitApply(control, map.queue);
+  return `The transaction at ${formatPosition(position)} goes to the exceptions table, and ${map.name} is started.`;
+}

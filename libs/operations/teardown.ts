@@ -1,0 +1,86 @@
+import { sourceNames } from '../config/config.ts';
+import type { Control } from '../control/control.ts';
+import { forgetAlterations, INSTALLATIONS, readAlterations, readInstallation } from '../control/installations.ts';
+import type { Side } from '../control/layout.ts';
+import { captureLease } from '../control/leases.ts';
+import { controlVersion, dropControlTables } from '../control/migrate.ts';
+import { RECEIVE_QUEUES, readReceiveQueue } from '../control/receive-queues.ts';
+import { readSendQueues, removeSendQueue } from '../control/send-queues.ts';
+import { removeReceiveQueue } from '../control/targets.ts';
+import type { Database } from '../engines/engine.ts';
+import { QrelayError } from '../model/errors.ts';
+import { Plan } from '../setup/plan.ts';
+import { openTransport } from '../transport/open.ts';
+import type { Connections } from './connections.ts';
+import { isApplyRunning } from './lookup.ts';
+
+const stillRunning = (what: string) =>
+  new QrelayError(`${what} is still running.`, 'Stop it, then run teardown again.');
+
+/** Removes all that setup made, except the target tables and their rows. */
+export async function planTeardown(connections: Connections, side?: Side): Promise<Plan> {
+  const { config } = connections;
+  const plan = new Plan();
+  const queues = new Set(config.queueMaps.map(({ queue }) => queue));
+  for (const name of side === 'target' ? [] : sourceNames(config)) {
+    for (const queue of await planSource(plan, name, await connections.control(name), config.installation))
+      queues.add(queue);
+  }
+  for (const name of side === 'source' ? [] : new Set(config.queueMaps.map(({ target }) => target))) {
+    await planTarget(plan, name, await connections.control(name), queues);
+  }
+  // A source that is left standing would go on filling its queues.
+  if (!config.broker || side === 'target') return plan;
+  const transport = await openTransport(config);
+  for (const queue of queues) {
+    const depth = await transport.depth(queue);
+    if (depth !== undefined)
+      plan.does('broker', `Delete the queue ${queue} and its ${depth} messages`, () => transport.remove(queue));
+  }
+  return plan;
+}
+
+/** Returns the queues that the source feeds. */
+async function planSource(plan: Plan, database: string, control: Control<Database>, name: string): Promise<string[]> {
+  if ((await controlVersion(control, 'source')) === 0) return [];
+  const installation = await readInstallation(control, name);
+  const queues = installation ? (await readSendQueues(control, installation.id)).map(({ queue }) => queue) : [];
+  if (installation) {
+    if (await control.session.isLeased(captureLease(installation.id))) throw stillRunning(`Capture from ${database}`);
+    const { steps, restored } = await control.session.source.planRelease(installation, await readAlterations(control));
+    plan.add(database, ...steps);
+    plan.does(database, 'Remove the subscriptions', () =>
+      control.transaction(async (inside) => {
+        for (const queue of queues) await removeSendQueue(inside, queue);
+        await forgetAlterations(inside, restored);
+        await inside.delete(INSTALLATIONS, { name });
+      }),
+    );
+  }
+  const others = (await control.select(INSTALLATIONS, {})).filter((row) => row.name !== name);
+  if (others.length === 0)
+    plan.does(database, "Drop the source's control tables", () => dropControlTables(control, 'source'));
+  return queues;
+}
+
+async function planTarget(
+  plan: Plan,
+  database: string,
+  control: Control<Database>,
+  queues: Set<string>,
+): Promise<void> {
+  if ((await controlVersion(control, 'target')) === 0) return;
+  for (const queue of queues) {
+    const stored = await readReceiveQueue(control, queue);
+    if (!stored) continue;
+    if (await isApplyRunning(control, queue)) throw stillRunning(`Apply of ${stored.name}`);
+    plan.does(database, `Remove the queue map ${stored.name}`, () => removeReceiveQueue(control, queue));
+  }
+  const others = (await control.select(RECEIVE_QUEUES, {}, { columns: 'recvq' })).filter(
+    ({ recvq }) => !queues.has(recvq!),
+  );
+  if (others.length === 0)
+    plan.does(database, "Drop the target's control tables, exceptions included", () =>
+      dropControlTables(control, 'target'),
+    );
+}

@@ -1,0 +1,93 @@
+import { setTimeout } from 'node:timers/promises';
+import { type QueueMapConfig, upstreamFirst } from '../config/config.ts';
+import { inspectSendQueues } from '../control/drift.ts';
+import { requireUnbrokenLog } from '../control/installations.ts';
+import { MARKERS } from '../control/markers.ts';
+import { NotSetUp } from '../control/migrate.ts';
+import { readCheckpoint, readReceiveQueue } from '../control/receive-queues.ts';
+import { readSubscriptions } from '../control/targets.ts';
+import { DatabaseError } from '../engines/engine.ts';
+import { messageOf, QrelayError } from '../model/errors.ts';
+import type { Position } from '../model/position.ts';
+import { command, obstacles } from './advice.ts';
+import type { Connections } from './connections.ts';
+import { openSource, openTarget } from './lookup.ts';
+import { isPending } from './status.ts';
+
+const POLL_MS = 50;
+const SOURCE_CHECK_MS = 2000;
+
+/** Returns once everything committed before the call is at its target. Throws if that cannot happen in time. */
+export async function waitForReplication(connections: Connections, timeoutSeconds: number): Promise<void> {
+  const progress = { awaited: 'the first answer', timedOut: false };
+  const cancel = new AbortController();
+  const timeout = setTimeout(timeoutSeconds * 1000, undefined, cancel).then(() => {
+    progress.timedOut = true;
+    throw new QrelayError(
+      `Timed out after ${timeoutSeconds} s, waiting for ${progress.awaited}.`,
+      `See: ${command(connections.config, 'status')}`,
+    );
+  });
+  await Promise.race([waitForAll(connections, progress), timeout]).finally(() => cancel.abort());
+}
+
+interface Progress {
+  awaited: string;
+  timedOut: boolean;
+}
+
+async function waitForAll(connections: Connections, progress: Progress): Promise<void> {
+  const remaining = upstreamFirst(connections.config.queueMaps);
+  while (remaining.length > 0 && !progress.timedOut) {
+    try {
+      // A stop anywhere is reported at once, and not only when its turn comes.
+      for (const map of remaining) await inspect(connections, map);
+      await waitForMap(connections, remaining[0]!, progress);
+      remaining.shift();
+    } catch (error) {
+      // Setup may be running still, or a server restarting.
+      if (!(error instanceof NotSetUp || (error instanceof DatabaseError && error.transient))) throw error;
+      progress.awaited = `this to pass: ${messageOf(error).replace(/\.$/, '')}`;
+      await connections.close();
+      await setTimeout(4 * POLL_MS);
+    }
+  }
+}
+
+async function inspect(connections: Connections, map: QueueMapConfig) {
+  const source = await openSource(connections, map.source);
+  const target = await openTarget(connections, map);
+  await requireUnbrokenLog(source.control, source.installation);
+  const sent = (await inspectSendQueues(source.control, source.installation, false)).find(
+    ({ queue }) => queue === map.queue,
+  );
+  if (!sent) throw new NotSetUp(`${map.name} is not set up at its source.`);
+  const subscriptions = await readSubscriptions(target.control, map.queue);
+  const found = obstacles(connections.config, map.name, target.stored.stop, subscriptions, sent);
+  if (found.length > 0) throw new QrelayError(found.join('\n'));
+  return {
+    source,
+    control: target.control,
+    revision: target.stored.revision,
+    pending: subscriptions.filter(isPending),
+  };
+}
+
+async function waitForMap(connections: Connections, map: QueueMapConfig, progress: Progress): Promise<void> {
+  let marker: Position | undefined;
+  while (!progress.timedOut) {
+    const { source, control, revision, pending } = await inspect(connections, map);
+    marker ??= await source.control.session.source.emitMarker(source.installation, MARKERS.wait);
+    progress.awaited = pending.length > 0 ? `the load of ${pending[0]!.name}` : `${map.name} to catch up`;
+    for (
+      const until = Date.now() + SOURCE_CHECK_MS;
+      Date.now() < until && !progress.timedOut;
+      await setTimeout(POLL_MS)
+    ) {
+      const { position } = await readCheckpoint(control, map.queue);
+      // Read after the checkpoint, so that a table disabled on the way to the marker is seen.
+      if ((await readReceiveQueue(control, map.queue))?.revision !== revision) break;
+      if (position >= marker && pending.length === 0) return;
+    }
+  }
+}

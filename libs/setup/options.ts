@@ -1,0 +1,17 @@
+import type { Side } from '../control/layout.ts';
+
+/** Marks the definitions that the configuration file owns. */
+export const FILE_OWNER = 'file';
+
+export interface SetupOptions {
+  side?: Side;
+  prune?: boolean;
+  /** New subscriptions may empty target tables that hold rows. */
+  replaceRows?: boolean;
+  /** Subscribes anew to one table of a map, or to all. With `keepRows`, only clears the out-of-sync mark. */
+  refresh?: { map: string; subscription?: string; keepRows?: boolean };
+}
+
+export function isRefreshed({ refresh }: SetupOptions, map: string, subscription?: string): boolean {
+  return refresh?.map === map && (refresh.subscription === undefined || refresh.subscription === subscription);
+}

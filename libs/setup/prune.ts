@@ -1,0 +1,100 @@
+import { changeDefinitions, forgetAlterations, readAlterations } from '../control/installations.ts';
+import { controlVersion } from '../control/migrate.ts';
+import { readReceiveQueues } from '../control/receive-queues.ts';
+import { removeSendQueue, SUBS } from '../control/send-queues.ts';
+import { removeReceiveQueue, removeSubscriptions } from '../control/targets.ts';
+import { command } from '../operations/advice.ts';
+import type { Connections } from '../operations/connections.ts';
+import { openTransport } from '../transport/open.ts';
+import { FILE_OWNER, type SetupOptions } from './options.ts';
+import { Plan } from './plan.ts';
+import type { MapSurvey, SourceSurvey } from './survey.ts';
+
+/** Plans the removal of what the file defined once and no longer does. Without --prune, only mentions it. */
+export async function planPrune(
+  connections: Connections,
+  plan: Plan,
+  source: SourceSurvey | undefined,
+  surveys: MapSurvey[],
+  options: SetupOptions,
+) {
+  const removals = options.prune ? plan : new Plan();
+  if (source?.installation && options.side !== 'target')
+    await pruneSource(connections, removals, source, surveys, options);
+  for (const { map, target, tables } of surveys) {
+    const stale = target?.subscriptions.filter((stored) => isStale(stored, tables)) ?? [];
+    for (const subscription of stale) {
+      removals.does(map.target, `Stop applying ${subscription.name}; its table stays`, () =>
+        removeSubscriptions(target!.control, map.queue, [subscription]),
+      );
+    }
+  }
+  if (source?.installation && options.prune && options.side !== 'source')
+    await pruneTargets(connections, removals, source.installation.id);
+  if (removals !== plan && removals.steps.length > 0) {
+    const list = removals.steps.flatMap(({ summary }) => summary || []).join('. ');
+    plan.notices.push(
+      `Some definitions are no longer in the configuration. \`${command(connections.config, 'setup', '--prune')}\` would: ${list}.`,
+    );
+  }
+}
+
+/** A table that was dropped at the source is stale too, though a pattern would still match its name. */
+function isStale(stored: { name: string; definedBy: string }, wanted: { name: string }[]): boolean {
+  return stored.definedBy === FILE_OWNER && !wanted.some(({ name }) => name === stored.name);
+}
+
+async function pruneSource(
+  connections: Connections,
+  plan: Plan,
+  source: SourceSurvey,
+  surveys: MapSurvey[],
+  options: SetupOptions,
+) {
+  const { config } = connections;
+  const { control, name: place } = source;
+  const installation = source.installation!;
+  const planned = plan.steps.length;
+  const keep = surveys.flatMap(({ tables }) => tables.map((table) => table.source!.id));
+  for (const { name, queue, definedBy, subscriptions } of source.queues) {
+    const survey = surveys.find(({ map }) => map.queue === queue);
+    if (definedBy === FILE_OWNER && !config.queueMaps.some((map) => map.queue === queue)) {
+      plan.does(place, `Stop capturing for ${name}`, () =>
+        changeDefinitions(control, installation, (inside) => removeSendQueue(inside, queue)),
+      );
+      if (config.broker)
+        plan.does('broker', `Delete the queue ${queue}`, async () => (await openTransport(config)).remove(queue));
+      continue;
+    }
+    for (const subscription of subscriptions) {
+      const row = { sendq: queue, subname: subscription.name };
+      if (!survey || !isStale(subscription, survey.tables)) keep.push(subscription.tableId);
+      else {
+        plan.does(place, `Stop capturing ${subscription.name} for ${name}`, () =>
+          changeDefinitions(control, installation, async (inside) => void (await inside.delete(SUBS, row))),
+        );
+      }
+    }
+  }
+  if (!options.prune && plan.steps.length === planned) return;
+  const { steps, restored } = await control.session.source.planRelease(
+    installation,
+    await readAlterations(control),
+    keep,
+  );
+  plan.add(place, ...steps);
+  if (restored.length > 0) plan.does(place, '', () => forgetAlterations(control, restored));
+}
+
+async function pruneTargets(connections: Connections, plan: Plan, installation: string): Promise<void> {
+  const { queueMaps, databases } = connections.config;
+  // A database that no map names any more may still hold one that was removed.
+  for (const { name: place } of [...databases.values()].filter(({ hasUrl }) => hasUrl)) {
+    const control = await connections.control(place);
+    if ((await controlVersion(control, 'target')) === 0) continue;
+    for (const { name, queue, definedBy } of await readReceiveQueues(control, { installation })) {
+      if (definedBy !== FILE_OWNER || queueMaps.some((map) => map.queue === queue)) continue;
+      plan.does(place, `Remove the queue map ${name}; its tables stay`, () => removeReceiveQueue(control, queue));
+    }
+  }
+}

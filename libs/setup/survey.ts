@@ -1,0 +1,138 @@
+import { databaseOf, type QueueMapConfig } from '../config/config.ts';
+import type { SubscriptionRule } from '../config/schema.ts';
+import { hasWildcard, parseTablePattern, renameTable } from '../config/table-pattern.ts';
+import type { Control } from '../control/control.ts';
+import { inspectSendQueues } from '../control/drift.ts';
+import { type Installation, readInstallation } from '../control/installations.ts';
+import { controlVersion } from '../control/migrate.ts';
+import { type ReceiveQueue, readReceiveQueue } from '../control/receive-queues.ts';
+import type { SendQueue } from '../control/send-queues.ts';
+import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
+import type { Database, ListedTable } from '../engines/engine.ts';
+import { keyOf, type Table, type TableName } from '../model/table.ts';
+import type { Connections } from '../operations/connections.ts';
+import { sharedKey } from './compatibility.ts';
+import type { SetupOptions } from './options.ts';
+import type { Plan } from './plan.ts';
+import { listUserTables, resolveTables } from './resolve-tables.ts';
+
+// What stands at the databases now, beside what the configuration asks for.
+
+export interface SourceSurvey {
+  name: string;
+  control: Control<Database>;
+  installation?: Installation;
+  queues: SendQueue[];
+  tables: ListedTable[];
+}
+
+export interface WantedTable {
+  name: string;
+  rule: SubscriptionRule;
+  sourceName: TableName;
+  targetName: TableName;
+  /** Absent when that side is out of reach. The target may also not exist yet. */
+  source?: Table;
+  target?: Table;
+  /** Undefined if the two tables share none. */
+  key: string[] | undefined;
+  stored?: StoredSubscription;
+}
+
+export interface MapSurvey {
+  map: QueueMapConfig;
+  tables: WantedTable[];
+  sent?: SendQueue;
+  target?: { control: Control<Database>; isSetUp: boolean; queue?: ReceiveQueue; subscriptions: StoredSubscription[] };
+}
+
+/** Undefined where only the target is being set up and the source's URL is not at hand. */
+export async function surveySource(
+  connections: Connections,
+  name: string,
+  { side }: SetupOptions,
+): Promise<SourceSurvey | undefined> {
+  const { config } = connections;
+  if (side === 'target' && !databaseOf(config, name).hasUrl) return undefined;
+  const control = await connections.control(name);
+  const installation =
+    (await controlVersion(control, 'source')) > 0 ? await readInstallation(control, config.installation) : undefined;
+  const queues = installation ? await inspectSendQueues(control, installation, false) : [];
+  return { name, control, installation, queues, tables: await listUserTables(control.session, config.controlSchema) };
+}
+
+export async function surveyMap(
+  connections: Connections,
+  plan: Plan,
+  map: QueueMapConfig,
+  source: SourceSurvey | undefined,
+  { side }: SetupOptions,
+): Promise<MapSurvey> {
+  const target = side === 'source' ? undefined : await surveyTarget(await connections.control(map.target), map);
+  const sent = source?.queues.find(({ queue }) => queue === map.queue);
+  const targetTables = target ? await listUserTables(target.control.session, target.control.schema) : [];
+  const { defaultSchema } = (source ?? target)!.control.session.dialect;
+  const known = (sent?.subscriptions ?? []).map((subscription) => subscription.source);
+  const candidates = source?.tables ?? presumedSourceTables(plan, map, targetTables, defaultSchema);
+  const { matches, problems, notices } = resolveTables(map.subscriptions, candidates, known, defaultSchema);
+  plan.refuse(map.name, ...problems);
+  plan.notices.push(...notices);
+
+  const targetNames = matches.map(({ table, rule }) =>
+    rule.target ? renameTable(parseTablePattern(rule.target)!, table, targetTables) : table,
+  );
+  const sources = await source?.control.session.describe(matches.map(({ table }) => table));
+  const targets = await target?.control.session.describe(targetNames);
+  const stored = new Map(target?.subscriptions.map((subscription) => [subscription.name, subscription]));
+  const tables = matches.map(({ name, table, rule }, i): WantedTable => {
+    const [from, to, earlier] = [sources?.[i], targets?.[i], stored.get(name)];
+    // A table that setup created has no key until it is loaded.
+    const key = from ? (sharedKey(from, to) ?? earlier?.key) : (earlier?.key ?? (to && keyOf(to)));
+    return {
+      name,
+      rule,
+      sourceName: table,
+      targetName: targetNames[i]!,
+      source: from,
+      target: to,
+      key,
+      stored: earlier,
+    };
+  });
+  return { map, tables, sent, target };
+}
+
+async function surveyTarget(control: Control<Database>, { queue }: QueueMapConfig): Promise<MapSurvey['target']> {
+  if ((await controlVersion(control, 'target')) === 0) return { control, isSetUp: false, subscriptions: [] };
+  return {
+    control,
+    isSetUp: true,
+    queue: await readReceiveQueue(control, queue),
+    subscriptions: await readSubscriptions(control, queue),
+  };
+}
+
+/** With no source to ask, its tables are taken to be those that the rules name, and those that the target has. */
+function presumedSourceTables(
+  plan: Plan,
+  map: QueueMapConfig,
+  targetTables: ListedTable[],
+  defaultSchema: string,
+): ListedTable[] {
+  const renamed = map.subscriptions
+    .filter((rule) => rule.target)
+    .map((rule) => ({ rule, pattern: parseTablePattern(rule.table)! }));
+  for (const { rule } of renamed.filter(({ pattern }) => hasWildcard(pattern))) {
+    plan.refuse(map.name, {
+      problem: `"${rule.table}" is renamed, so only the source can tell what it matches.`,
+      remedy: `Give setup the URL of ${map.source}.`,
+    });
+  }
+  const named = renamed.map(({ pattern }) => renameTable(pattern, { schema: defaultSchema, name: '' }, targetTables));
+  return [
+    ...targetTables.filter(
+      (table) => !named.some(({ schema, name }) => schema === table.schema && name === table.name),
+    ),
+    ...named,
+  ];
+}

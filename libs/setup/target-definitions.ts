@@ -1,0 +1,169 @@
+import { isDeepStrictEqual } from 'node:util';
+import { raw } from 'sql-template-tag';
+import { type Control, type Fields, stateFields } from '../control/control.ts';
+import { retryBlockingExceptions } from '../control/exceptions.ts';
+import { planMigration } from '../control/migrate.ts';
+import { CHECKPOINTS, RECEIVE_QUEUES, readReceiveQueue, revise, startQueue } from '../control/receive-queues.ts';
+import { ruleFields, TARGETS } from '../control/targets.ts';
+import type { TablePlan } from '../engines/target.ts';
+import { formatPosition, START } from '../model/position.ts';
+import { LOAD_CODES, STATE_CODES } from '../model/subscription.ts';
+import { formatTableName } from '../model/table.ts';
+import { command } from '../operations/advice.ts';
+import { awaitApply } from '../operations/lookup.ts';
+import { FILE_OWNER, isRefreshed } from './options.ts';
+import type { MapSurvey, WantedTable } from './survey.ts';
+import type { TargetContext } from './target-checks.ts';
+
+const FIRST_STATES = { auto: STATE_CODES.loading, external: STATE_CODES['external-load'], none: STATE_CODES.active };
+
+/** Plans a map's target tables, and the rows that make apply write to them. */
+export async function planTargetDefinitions(
+  context: TargetContext,
+  survey: MapSurvey,
+  installation: string | undefined,
+): Promise<void> {
+  const { plan, options, source } = context;
+  const { map, tables } = survey;
+  const { control, queue } = survey.target!;
+  if (queue && queue.definedBy !== FILE_OWNER) return;
+  const planned = plan.steps.length;
+  const migration = await planMigration(control, 'target');
+  if (!plan.steps.some(({ place, summary }) => place === map.target && summary === migration?.summary))
+    plan.add(map.target, migration);
+  planQueue(context, survey, installation);
+
+  const isRenewed = ({ name, stored }: WantedTable) =>
+    !stored || (isRefreshed(options, map.name, name) && !options.refresh?.keepRows);
+  const missing = tables.filter((table) => isRenewed(table) && !table.target && table.source);
+  const blueprints = [];
+  for (const table of missing)
+    blueprints.push({
+      blueprint: await source!.control.session.source.blueprint(table.source!),
+      name: table.targetName,
+    });
+  const creations = await control.session.target.planTables(blueprints);
+  for (const table of tables) {
+    if (table.stored && table.stored.definedBy !== FILE_OWNER) continue;
+    if (isRenewed(table)) planSubscription(context, survey, table, creations[missing.indexOf(table)]);
+    else planRules(context, survey, table);
+  }
+  if (queue?.stop && isRefreshed(options, map.name) && !options.refresh?.keepRows) planRestart(context, survey);
+  if (plan.steps.length === planned) return;
+  plan.does(map.target, '', async () => {
+    const retired = (await readReceiveQueue(control, map.queue))!.retired.filter(
+      (name) => !tables.some((table) => table.name === name),
+    );
+    await revise(control, map.queue, { retired: JSON.stringify(retired) });
+    await awaitApply(control, map.queue);
+  });
+}
+
+function planQueue(
+  { plan, source }: TargetContext,
+  { map, target, sent, tables }: MapSurvey,
+  installation: string | undefined,
+): void {
+  const { control, queue } = target!;
+  const settings = { repqmapname: map.name, num_apply_agents: map.agents };
+  if (queue) {
+    if (queue.name === map.name && queue.agents === map.agents) return;
+    plan.does(map.target, `Update the settings of ${map.name}`, () =>
+      control.update(RECEIVE_QUEUES, settings, { recvq: map.queue }),
+    );
+    return;
+  }
+  plan.does(map.target, `Define the queue map ${map.name}`, async () => {
+    // A new target for an old queue: where every table is to be loaded, what was sent before is not needed.
+    const skipsAhead = sent && tables.every(({ rule }) => rule.load === 'auto');
+    const position = skipsAhead ? await source!.control.session.source.currentPosition() : START;
+    await control.transaction(async (inside) => {
+      await inside.insert(RECEIVE_QUEUES, [
+        { recvq: map.queue, sendq: map.queue, ...settings, installation, state: 'A', defined_by: FILE_OWNER },
+      ]);
+      await inside.insert(CHECKPOINTS, [{ recvq: map.queue, src_commit_lsn: formatPosition(position) }]);
+    });
+  });
+}
+
+/** The table and its row are made together, so that no table is ever left without the indexes that it is owed. */
+function planSubscription(
+  { plan, config, options, source }: TargetContext,
+  { map, target, sent }: MapSurvey,
+  table: WantedTable,
+  creation?: TablePlan,
+) {
+  const { name, rule, stored, sourceName, targetName } = table;
+  const load = stored ? 'auto' : rule.load;
+  // A table that feeds another map needs its key before that map is set up.
+  const defersIndexes = load === 'auto' && !config.queueMaps.some((other) => other.source === map.target);
+  const { create = [], indexes = [], notices = [] } = creation ?? {};
+  plan.notices.push(...notices);
+  const row = { recvq: map.queue, subname: name };
+  const into = formatTableName(targetName);
+  const run = async (control: Control, start: bigint) => {
+    for (const statement of defersIndexes ? create : [...create, ...indexes])
+      await control.session.execute(raw(statement));
+    const fields: Fields = {
+      ...definitionFields(table),
+      ...stateFields(FIRST_STATES[load]),
+      load_id: null,
+      load_lsn: load === 'none' ? formatPosition(start) : null,
+      load_replaces: stored || options.replaceRows ? 'Y' : 'N',
+      ...(creation && { pending_indexes: defersIndexes ? JSON.stringify(indexes) : null }),
+    };
+    const names = {
+      source_owner: sourceName.schema,
+      source_name: sourceName.name,
+      target_owner: targetName.schema,
+      target_name: targetName.name,
+    };
+    if (stored) await control.update(TARGETS, fields, row);
+    else await control.insert(TARGETS, [{ ...row, ...names, ...fields, defined_by: FILE_OWNER }]);
+  };
+  plan.add(map.target, {
+    summary: creation
+      ? `Create ${into} for ${name}`
+      : stored
+        ? `Empty ${into} and load it again`
+        : `Subscribe ${into} to ${name}`,
+    sql: [...create, ...indexes],
+    async run() {
+      const captured = sent?.subscriptions.find((subscription) => subscription.name === name);
+      const start = captured?.start ?? (await source?.control.session.source.currentPosition()) ?? START;
+      await target!.control.transaction((control) => run(control, start));
+    },
+  });
+}
+
+function planRules({ plan }: TargetContext, { map, target }: MapSurvey, table: WantedTable): void {
+  const { name, stored } = table;
+  const fields = definitionFields(table);
+  if (isDeepStrictEqual(fields, { ...ruleFields(stored!), has_loadphase: LOAD_CODES[stored!.load] })) return;
+  plan.does(map.target, `Update the rules of ${name}`, () =>
+    target!.control.update(TARGETS, fields, { recvq: map.queue, subname: name }),
+  );
+}
+
+function definitionFields({ rule, key = [] }: WantedTable): Fields {
+  return { ...ruleFields({ ...rule, key }), has_loadphase: LOAD_CODES[rule.load] };
+}
+
+/** Once every table is to be loaded again, nothing that is queued or missing matters any more. */
+function planRestart({ plan, source, config }: TargetContext, { map, target, tables }: MapSurvey): void {
+  const left = target!.subscriptions.find(({ name }) => !tables.some((table) => table.name === name));
+  if (left) {
+    plan.refuse(map.name, {
+      problem: `${left.name} is subscribed but not configured, so it cannot be loaded again.`,
+      remedy: `Run: ${command(config, 'setup', '--prune')}`,
+    });
+  }
+  plan.does(map.target, `Start ${map.name} from the source's present position`, async () => {
+    const position = formatPosition(await source!.control.session.source.currentPosition());
+    await target!.control.transaction(async (control) => {
+      await startQueue(control, map.queue);
+      await control.update(CHECKPOINTS, { src_commit_lsn: position }, { recvq: map.queue });
+      await retryBlockingExceptions(control, map.queue);
+    });
+  });
+}

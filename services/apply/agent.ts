@@ -1,0 +1,118 @@
+import { Router } from '../../libs/changes/routes.ts';
+import { Control } from '../../libs/control/control.ts';
+import { moveCheckpoint } from '../../libs/control/receive-queues.ts';
+import { readSegment } from '../../libs/control/segments.ts';
+import { DatabaseError } from '../../libs/engines/engine.ts';
+import type { RowWriter } from '../../libs/engines/target.ts';
+import type { Footprint } from '../../libs/scheduling/footprint.ts';
+import { RecordReader } from '../../libs/wire/record-reader.ts';
+import { SegmentJoiner } from '../../libs/wire/segment-joiner.ts';
+import { drain } from './drain.ts';
+import type { AgentSettings, Definitions, Job, Outcome } from './protocol.ts';
+import { type Context, type Piece, TargetTransaction } from './target-transaction.ts';
+import type { Turn } from './turn.ts';
+
+type JobOf<Kind> = Extract<Job, { kind: Kind }>;
+
+/** Writes the job's rows into the transaction. False means that the fast path gave up. */
+type Work = (transaction: TargetTransaction) => Promise<boolean>;
+
+/** Applies one job at a time, each as one target transaction. */
+export class Agent {
+  private readonly reader = new RecordReader();
+  private readonly context: Context;
+
+  constructor(
+    private readonly writer: RowWriter,
+    { controlSchema, queue }: AgentSettings,
+  ) {
+    const control = new Control(writer, controlSchema);
+    this.context = {
+      writer,
+      control,
+      queue,
+      revision: 0,
+      router: new Router(writer),
+      subscriptions: new Map(),
+      retired: new Set(),
+    };
+  }
+
+  define({ revision, subscriptions, retired, skip }: Definitions): void {
+    const byName = new Map(subscriptions.map((subscription) => [subscription.name, subscription]));
+    Object.assign(this.context, { revision, subscriptions: byName, retired: new Set(retired), skip });
+    this.context.router.forget();
+  }
+
+  async run(job: Job, turn: Turn, announce: (footprint: Footprint) => void): Promise<Outcome> {
+    const transaction = await this.write(job, turn, announce);
+    const startedAt = performance.now();
+    const { stop } = transaction;
+    // Only a group has whole transactions before the one that stopped it.
+    if (stop && job.kind !== 'group') await transaction.keepOnlyTheStop();
+    await transaction.recordStop();
+    const reached = !stop ? job.position : job.kind === 'group' ? stop.position - 1n : job.previous;
+    const { control, queue } = this.context;
+    if (
+      !(await this.writer.commitIf(
+        moveCheckpoint(control, queue, job.previous, reached, stop ? undefined : job.commitTime),
+      ))
+    ) {
+      throw new Error('The checkpoint was moved by something else.');
+    }
+    return transaction.outcome(performance.now() - startedAt);
+  }
+
+  private async write(job: Job, turn: Turn, announce: (footprint: Footprint) => void): Promise<TargetTransaction> {
+    const work = job.kind === 'group' ? await this.groupWork(job, announce) : this.otherWork(job);
+    await turn.mayWrite;
+    let fast = !turn.wary;
+    while (fast) {
+      const transaction = new TargetTransaction(this.context, 'fast');
+      fast = await transaction.timed(work).catch((error) => {
+        // A group that ran early may lose a deadlock. If the connection is what failed, the rollback fails too.
+        if (error instanceof DatabaseError && !turn.isOldest) return false;
+        throw error;
+      });
+      if (fast) await turn.oldestOrYielded;
+      if (fast && turn.isOldest) return transaction;
+      await this.writer.rollback();
+      await turn.oldest;
+    }
+    const transaction = new TargetTransaction(this.context, 'judged');
+    await transaction.timed(work);
+    return transaction;
+  }
+
+  /** Decodes and folds the group while older ones are still being written. */
+  private async groupWork(job: JobOf<'group'>, announce: (footprint: Footprint) => void): Promise<Work> {
+    const bytes = Buffer.from(job.bytes.buffer, 0, job.bytes.length);
+    const records = this.reader
+      .readWhole(bytes)
+      .changes.filter(({ transaction }) => transaction.position > job.previous);
+    let prepared: Piece | undefined = await new TargetTransaction(this.context, 'fast').prepare(bytes, records);
+    announce(prepared.changes.footprint());
+    return async (transaction) => {
+      // Prepared anew for a second try, since the table may have been described anew.
+      const piece = prepared ?? (await transaction.prepare(bytes, records));
+      prepared = undefined;
+      return transaction.write(piece, { position: job.position, part: 0 });
+    };
+  }
+
+  private otherWork(job: JobOf<'large' | 'drain'>): Work {
+    if (job.kind === 'drain') return (transaction) => drain(transaction, job.subscriptions, job.position);
+    const { control, queue } = this.context;
+    return async (transaction) => {
+      const joiner = new SegmentJoiner(this.reader);
+      for (let part = 0; part <= job.staged.count && !transaction.stop; part++) {
+        const isLast = part === job.staged.count;
+        const whole = joiner.add(isLast ? job.bytes : await readSegment(control, queue, job.staged, part), isLast);
+        if (!whole) continue;
+        const piece = await transaction.prepare(whole.bytes, whole.changes);
+        if (!(await transaction.write(piece, { position: job.position, part }))) return false;
+      }
+      return true;
+    };
+  }
+}

@@ -1,0 +1,225 @@
+import type { Control } from '../../libs/control/control.ts';
+import { recordExceptions } from '../../libs/control/exceptions.ts';
+import {
+  moveCheckpoint,
+  RECEIVE_QUEUES,
+  readCheckpoint,
+  readReceiveQueue,
+  type Stop,
+} from '../../libs/control/receive-queues.ts';
+import { clearSegments, stageSegment } from '../../libs/control/segments.ts';
+import { obeySignal, readSubscriptions } from '../../libs/control/targets.ts';
+import type { Database } from '../../libs/engines/engine.ts';
+import type { Position } from '../../libs/model/position.ts';
+import type { Subscription } from '../../libs/model/subscription.ts';
+import type { Wakeup } from '../../libs/runtime/wakeup.ts';
+import { GroupSize, MAX_GROUP_BYTES } from '../../libs/scheduling/group-size.ts';
+import { RecordReader } from '../../libs/wire/record-reader.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import { type Inbox, isPlain, type Message, type Stray } from './inbox.ts';
+import type { Definitions, Job, Outcome } from './protocol.ts';
+import type { Body } from './spool.ts';
+
+/** Under a backlog, a group may wait this long to fill, since fuller groups fold better. */
+const LINGER_MS = 250;
+const QUIET_MS = 15;
+
+export class QueueStopped extends Error {
+  constructor(readonly stop: Stop) {
+    super(stop.reason);
+  }
+}
+
+/** Cuts the queue into jobs. Whatever is not a plain message waits for the jobs before it, and then runs alone. */
+export class Browser {
+  /** The revision of the definitions in use, and the newest that has been seen. */
+  private revision = -1;
+  private newestRevision = 0;
+  private definitions: Definitions = { revision: 0, subscriptions: [], retired: [] };
+  private draining: Subscription[] = [];
+  private readonly size = new GroupSize();
+  /** Where the checkpoint will be once the jobs in flight have committed. */
+  private dispatched: Position;
+  private lingeringSince?: number;
+  private lingeredRows = 0;
+  private groupsBeforeDrain = 0;
+
+  constructor(
+    private readonly control: Control<Database>,
+    private readonly queue: string,
+    private readonly inbox: Inbox,
+    private readonly dispatcher: Dispatcher,
+    private readonly wakeup: Wakeup,
+    private readonly onDefinitions: (definitions: Definitions) => void,
+  ) {
+    this.dispatched = inbox.checkpoint;
+  }
+
+  noteRevision(revision: number): void {
+    this.newestRevision = Math.max(this.newestRevision, revision);
+    this.wakeup.notify();
+  }
+
+  committed(job: Job, outcome: Outcome): void {
+    if (job.kind === 'group') this.size.observe(job.rows, outcome.writeMs);
+    if (outcome.stop) return;
+    this.inbox.checkpoint = job.position;
+    this.inbox.settle();
+  }
+
+  /** Returns if the session must start afresh. */
+  async run(): Promise<void> {
+    const { inbox, dispatcher } = this;
+    for (;;) {
+      const { head } = inbox;
+      if (this.newestRevision > this.revision) {
+        if (!(await this.reload())) return;
+      } else if ((!head || this.groupsBeforeDrain <= 0) && this.drainable().length > 0) {
+        await this.drain();
+      } else if (!head || !dispatcher.hasRoom) {
+        await this.wakeup.wait();
+      } else if (!isPlain(head)) {
+        await this.idle();
+        await this.handleAlone(inbox.shift());
+        inbox.settle();
+      } else if (
+        inbox.readyRows >= this.size.rows ||
+        inbox.readyBytes >= MAX_GROUP_BYTES ||
+        (dispatcher.isIdle && !this.lingers())
+      ) {
+        this.submitGroup();
+      } else {
+        await this.wakeup.wait(dispatcher.isIdle ? QUIET_MS : undefined);
+      }
+    }
+  }
+
+  /** Whether more of a backlog is still coming in. */
+  private lingers(): boolean {
+    const { newest, readyRows } = this.inbox;
+    const growing = readyRows > this.lingeredRows;
+    this.lingeredRows = readyRows;
+    this.lingeringSince ??= performance.now();
+    return newest?.envelope?.behind === true && growing && performance.now() - this.lingeringSince < LINGER_MS;
+  }
+
+  private submitGroup(): void {
+    const { inbox } = this;
+    const previous = this.dispatched;
+    const bodies: Body[] = [];
+    let [rows, bytes, transactions, commitTime] = [0, 0, 0, 0];
+    for (
+      let next = inbox.head;
+      next && isPlain(next) && rows < this.size.rows && bytes < MAX_GROUP_BYTES;
+      next = inbox.head
+    ) {
+      const { envelope, body } = next;
+      // A message that was sent again may overlap the last. Agents drop repeats only at the start of a group.
+      if (bodies.length > 0 && envelope.previous < this.dispatched) break;
+      inbox.shift();
+      bodies.push(body!);
+      rows += envelope.rows;
+      bytes += body!.length;
+      transactions += envelope.rows > 0 ? envelope.transactions : 0;
+      commitTime = envelope.commitTime;
+      this.dispatched = envelope.position;
+    }
+    this.lingeringSince = undefined;
+    this.lingeredRows = 0;
+    this.groupsBeforeDrain--;
+    this.dispatcher.submit({
+      kind: 'group',
+      previous,
+      position: this.dispatched,
+      commitTime,
+      rows,
+      transactions,
+      bytes: inbox.spool.join(bodies),
+    });
+  }
+
+  private async handleAlone(item: Message | Stray): Promise<void> {
+    const { inbox, control, queue } = this;
+    const bytes = inbox.spool.join([item.body!]);
+    if (!item.envelope) {
+      const { position, reason } = item;
+      if (position !== this.definitions.skip) throw new QueueStopped({ cause: 'transaction', reason, position });
+      await recordExceptions(control, queue, [
+        { position, reason: 'SKIPPED', summary: reason, detail: bytes.toString('base64'), status: 'open' },
+      ]);
+      item.recorded = true;
+      return;
+    }
+    const { envelope } = item;
+    const { position, epoch, segment, commitTime } = envelope;
+    if (envelope.more) {
+      await control.transaction((inside) => stageSegment(inside, queue, envelope, bytes));
+      inbox.staged = { position, epoch, count: segment + 1 };
+    } else if (envelope.signal) {
+      await this.obey(item, bytes);
+    } else {
+      this.dispatcher.submit({
+        kind: 'large',
+        previous: this.dispatched,
+        position,
+        commitTime,
+        staged: inbox.staged!,
+        bytes,
+      });
+      this.dispatched = position;
+      await this.idle();
+      await clearSegments(control, queue);
+    }
+  }
+
+  private async obey({ envelope }: Message, bytes: Buffer): Promise<void> {
+    const { queue } = this;
+    await this.control.transaction(async (inside) => {
+      const moved = await inside.session.execute(
+        moveCheckpoint(inside, queue, this.dispatched, envelope.position, envelope.commitTime),
+      );
+      if (moved !== 1) throw new Error('The checkpoint was moved by something else.');
+      for (const signal of new RecordReader().readWhole(bytes).signals) await obeySignal(inside, queue, signal);
+    });
+    this.dispatched = this.inbox.checkpoint = envelope.position;
+    this.revision = -1;
+  }
+
+  /** A table is drained only once the checkpoint has passed its load, or it would be ahead of the others. */
+  private drainable(): string[] {
+    return this.draining.filter(({ loadPosition }) => (loadPosition ?? 0n) <= this.dispatched).map(({ name }) => name);
+  }
+
+  private async drain(): Promise<void> {
+    await this.idle();
+    this.dispatcher.submit({
+      kind: 'drain',
+      previous: this.dispatched,
+      position: this.dispatched,
+      subscriptions: this.drainable(),
+    });
+    await this.idle();
+    this.groupsBeforeDrain = 4;
+    this.revision = -1;
+  }
+
+  private async reload(): Promise<boolean> {
+    const { control, queue } = this;
+    await this.idle();
+    const stored = await readReceiveQueue(control, queue);
+    const subscriptions = await readSubscriptions(control, queue);
+    const { position } = await readCheckpoint(control, queue);
+    if (!stored || (stored.stop && stored.stop.cause !== 'gap') || position !== this.dispatched) return false;
+    this.definitions = { revision: stored.revision, subscriptions, retired: stored.retired, skip: stored.skip };
+    this.draining = subscriptions.filter(({ state }) => state === 'draining');
+    this.revision = this.newestRevision = stored.revision;
+    this.dispatcher.define(this.definitions, stored.agents);
+    this.onDefinitions(this.definitions);
+    await control.update(RECEIVE_QUEUES, { seen_revision: stored.revision }, { recvq: queue });
+    return true;
+  }
+
+  private async idle(): Promise<void> {
+    while (!this.dispatcher.isIdle) await this.wakeup.wait();
+  }
+}

@@ -1,0 +1,76 @@
+import { randomUUID } from 'node:crypto';
+import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+const MEMORY_BYTES = 64 * 1024 * 1024;
+const FILE_BYTES = 64 * 1024 * 1024;
+
+interface SpoolFile {
+  descriptor: number;
+  size: number;
+  bodies: number;
+}
+
+export type Body = Buffer | { file: SpoolFile; offset: number; length: number };
+
+/**
+ * Holds message bodies until they are applied. The broker limits its deliveries by count and not by size, so those
+ * past a memory budget go to temporary files. Nothing here need outlive the process: the broker still has it all.
+ */
+export class Spool {
+  memoryBytes = 0;
+  private readonly files = new Set<SpoolFile>();
+  private current?: SpoolFile;
+
+  constructor(private readonly memoryLimit = MEMORY_BYTES) {}
+
+  put(bytes: Buffer): Body {
+    if (this.memoryBytes + bytes.length <= this.memoryLimit) {
+      this.memoryBytes += bytes.length;
+      return bytes;
+    }
+    if (!this.current || this.current.size > FILE_BYTES) this.current = this.createFile();
+    const file = this.current;
+    writeFileSync(file.descriptor, bytes);
+    file.size += bytes.length;
+    file.bodies++;
+    return { file, offset: file.size - bytes.length, length: bytes.length };
+  }
+
+  /** In a buffer of its own, which can be handed to another thread. */
+  join(bodies: Body[]): Buffer<ArrayBuffer> {
+    const joined = Buffer.allocUnsafeSlow(bodies.reduce((total, body) => total + body.length, 0));
+    let at = 0;
+    for (const body of bodies) {
+      if (body instanceof Uint8Array) joined.set(body, at);
+      else if (readSync(body.file.descriptor, joined, at, body.length, body.offset) < body.length)
+        throw new Error('A spool file is short.');
+      at += body.length;
+    }
+    return joined;
+  }
+
+  free(body: Body): void {
+    if (body instanceof Uint8Array) this.memoryBytes -= body.length;
+    else if (--body.file.bodies === 0) this.closeFile(body.file);
+  }
+
+  close(): void {
+    for (const file of this.files) this.closeFile(file);
+  }
+
+  /** Unlinked at once, so that no row stays on disk however the process ends. */
+  private createFile(): SpoolFile {
+    const path = join(tmpdir(), `qrelay-${randomUUID()}`);
+    const file = { descriptor: openSync(path, 'wx+', 0o600), size: 0, bodies: 0 };
+    unlinkSync(path);
+    this.files.add(file);
+    return file;
+  }
+
+  private closeFile(file: SpoolFile): void {
+    if (this.files.delete(file)) closeSync(file.descriptor);
+    if (this.current === file) this.current = undefined;
+  }
+}

@@ -1,0 +1,161 @@
+import { ChangeSet, type Destination, type Verdict } from '../../libs/changes/change-set.ts';
+import { describeChange, previewTransactions, type TransactionPreview } from '../../libs/changes/describe.ts';
+import type { Halt } from '../../libs/changes/judge.ts';
+import type { Control } from '../../libs/control/control.ts';
+import { type NewException, recordExceptions } from '../../libs/control/exceptions.ts';
+import { readReceiveQueue, stopQueue } from '../../libs/control/receive-queues.ts';
+import { type SpillKey, storeSpill } from '../../libs/control/spill.ts';
+import { changeState } from '../../libs/control/targets.ts';
+import type { Position } from '../../libs/model/position.ts';
+import type { ErrorAction } from '../../libs/model/subscription.ts';
+import type { ChangeRecord } from '../../libs/wire/record-reader.ts';
+import { rewriteBySubscription } from '../../libs/wire/rewrite.ts';
+import type { Outcome } from './protocol.ts';
+import { Tally } from './tally.ts';
+
+export interface Context extends Destination {
+  control: Control;
+  queue: string;
+  revision: number;
+  retired: Set<string>;
+  skip?: Position;
+}
+
+/** Changes from one buffer, sorted by what becomes of them. */
+export interface Piece {
+  bytes: Buffer;
+  changes: ChangeSet;
+  applied: ChangeRecord[];
+  spilled: ChangeRecord[];
+  skipped: ChangeRecord[];
+}
+
+interface PendingStop {
+  action: ErrorAction;
+  position: Position;
+  exception: NewException;
+  head: TransactionPreview[];
+}
+
+const CLEAN: Verdict = { exceptions: [], disabled: [], diverted: [] };
+const HEAD_TRANSACTIONS = 10;
+
+/** Everything that one job writes before it commits: rows, spill, exceptions and changes of state. */
+export class TargetTransaction {
+  stop?: PendingStop;
+  tally = new Tally();
+
+  constructor(
+    readonly context: Context,
+    private readonly path: 'fast' | 'judged',
+  ) {}
+
+  async timed(work: (transaction: this) => Promise<boolean>): Promise<boolean> {
+    const startedAt = performance.now();
+    return work(this).finally(() => {
+      this.tally.writeMs += performance.now() - startedAt;
+    });
+  }
+
+  async prepare(bytes: Buffer, records: ChangeRecord[], destination: Destination = this.context): Promise<Piece> {
+    const { retired, skip } = this.context;
+    const { disabled } = this.tally;
+    const applied: ChangeRecord[] = [];
+    const spilled: ChangeRecord[] = [];
+    const skipped: ChangeRecord[] = [];
+    for (const record of records) {
+      const name = record.shape.subscription;
+      const { position } = record.transaction;
+      const subscription = destination.subscriptions.get(name);
+      if (
+        subscription ? subscription.loadPosition !== null && position <= subscription.loadPosition : retired.has(name)
+      )
+        continue;
+      if (skip !== undefined && position === skip) skipped.push(record);
+      else if (subscription && (subscription.state !== 'active' || (disabled.length > 0 && disabled.includes(name))))
+        spilled.push(record);
+      else applied.push(record);
+    }
+    return { bytes, applied, spilled, skipped, changes: await ChangeSet.of(destination, bytes, applied) };
+  }
+
+  /** False if the fast path gave up. `quiet` leaves out forced conflicts, where those are expected. */
+  async write(piece: Piece, spillKey: SpillKey, quiet = false): Promise<boolean> {
+    if (this.path === 'fast' && !(await piece.changes.writeFolded())) return false;
+    if (this.path === 'judged') await this.requireCurrentDefinitions(piece);
+    const verdict = this.path === 'fast' ? CLEAN : await piece.changes.writeJudged();
+    const { control, queue } = this.context;
+    const { bytes } = piece;
+    const stopAt = verdict.stop?.change.record.transaction.position;
+    const committed = (records: ChangeRecord[]) =>
+      stopAt === undefined ? records : records.filter(({ transaction }) => transaction.position < stopAt);
+
+    const spilled = [...committed(piece.spilled), ...verdict.diverted];
+    // Sorts before the stopping transaction, which will spill under its own position when it is tried again.
+    const key = stopAt !== undefined && stopAt <= spillKey.position ? { ...spillKey, position: stopAt - 1n } : spillKey;
+    await storeSpill(
+      control,
+      queue,
+      rewriteBySubscription(spilled, bytes).map((body) => ({ ...body, ...key })),
+    );
+    const exceptions = [
+      ...verdict.exceptions.filter(({ status }) => status !== 'blocking' && !(quiet && status === 'forced')),
+      ...committed(piece.skipped).map(
+        (record): NewException => ({
+          ...describeChange(record, bytes),
+          reason: 'SKIPPED',
+          summary: 'an operator skipped the transaction',
+          status: 'open',
+        }),
+      ),
+    ];
+    await recordExceptions(control, queue, exceptions);
+    for (const halt of verdict.disabled) await this.disable(halt);
+    this.tally.count(committed(piece.applied), spilled.length, exceptions);
+
+    if (verdict.stop && stopAt !== undefined) {
+      const next = piece.applied.filter(({ transaction }) => transaction.position >= stopAt);
+      const { action, exception } = verdict.stop;
+      this.stop = { action, exception, position: stopAt, head: previewTransactions(next, bytes, HEAD_TRANSACTIONS) };
+    }
+    return true;
+  }
+
+  async keepOnlyTheStop(): Promise<void> {
+    await this.context.writer.rollback();
+    this.tally = new Tally();
+  }
+
+  async recordStop(): Promise<void> {
+    if (!this.stop) return;
+    const { control, queue } = this.context;
+    const { exception, position, head } = this.stop;
+    await recordExceptions(control, queue, [exception]);
+    await stopQueue(control, queue, { cause: 'transaction', reason: reasonOf(exception), position }, head);
+    this.tally.count([], 0, [exception]);
+  }
+
+  outcome(commitMs: number): Outcome {
+    const stop = this.stop && { action: this.stop.action, reason: reasonOf(this.stop.exception) };
+    return { ...this.tally.summary(commitMs), stop };
+  }
+
+  /** A change to an unknown table is an error only if the table has not just been added. */
+  private async requireCurrentDefinitions({ applied }: Piece): Promise<void> {
+    const { control, queue, subscriptions, revision } = this.context;
+    if (applied.every(({ shape }) => subscriptions.has(shape.subscription))) return;
+    if ((await readReceiveQueue(control, queue))?.revision !== revision)
+      throw new Error('The subscriptions have changed.');
+  }
+
+  private async disable({ exception }: Halt): Promise<void> {
+    const { control, queue, subscriptions } = this.context;
+    const name = exception.subscription!;
+    await changeState(control, queue, subscriptions.get(name)!, 'stopped', `Disabled. ${reasonOf(exception)}`);
+    this.tally.disabled.push(name);
+  }
+}
+
+function reasonOf({ operation, subscription, summary, reason }: NewException): string {
+  return `${operation} of ${subscription} failed with ${reason}: ${summary}.`;
+}

@@ -1,0 +1,96 @@
+import Denque from 'denque';
+import type { Progress, SendQueue } from '../../libs/control/send-queues.ts';
+import type { Position } from '../../libs/model/position.ts';
+import type { Scope } from '../../libs/runtime/scope.ts';
+import { Wakeup } from '../../libs/runtime/wakeup.ts';
+import type { OutgoingMessage, Outlet } from '../../libs/transport/transport.ts';
+import type { Encoder } from './encoder.ts';
+
+/** Whole transactions wait this long for a pack to fill, when capture is behind and more are surely coming. */
+const PACK_WAIT_MS = 50;
+
+/** The way from the log to one queue, for one epoch: what has been read for it, sent to it, and confirmed by it. */
+export class Lane {
+  /** Every transaction up to here has been given to the encoder, or was not for this queue. */
+  scanned: Position;
+  sentSinceHeartbeat = false;
+  encoder!: Encoder;
+  private outlet!: Outlet;
+  private confirmed: Position;
+  private restart: Position;
+  private readonly unconfirmed = new Denque<{ bytes: number; completes: Position | undefined }>();
+  private unconfirmedBytes = 0;
+  private readonly wakeup: Wakeup;
+  private packTimer?: NodeJS.Timeout;
+  /** When the destination last confirmed something, or last had nothing to confirm. */
+  progressedAt = Date.now();
+
+  constructor(
+    public definition: SendQueue,
+    start: Progress,
+    /** Ending it closes the lane, which is then opened again from what was confirmed. */
+    readonly scope: Scope,
+  ) {
+    this.wakeup = new Wakeup(scope.signal);
+    this.confirmed = start.confirmed;
+    this.scanned = start.restart > start.confirmed ? start.restart : start.confirmed;
+    this.restart = this.scanned;
+  }
+
+  open(outlet: Outlet, encoder: Encoder): void {
+    this.outlet = outlet;
+    this.encoder = encoder;
+  }
+
+  /** `completes` is the position that is safe once this message and all before it are confirmed. */
+  send(message: OutgoingMessage, completes: Position | undefined): void {
+    if (this.unconfirmed.isEmpty()) this.progressedAt = Date.now();
+    this.unconfirmed.push({ bytes: message.body.length, completes });
+    this.unconfirmedBytes += message.body.length;
+    this.sentSinceHeartbeat = true;
+    if (!this.scope.signal.aborted) this.outlet.send(message);
+  }
+
+  confirm(count: number): void {
+    if (this.scope.signal.aborted) return;
+    for (let left = count; left > 0; left--) {
+      const { bytes, completes } = this.unconfirmed.shift()!;
+      this.unconfirmedBytes -= bytes;
+      if (completes !== undefined) this.confirmed = completes;
+    }
+    this.progressedAt = Date.now();
+    this.wakeup.notify();
+  }
+
+  get isSettled(): boolean {
+    return this.unconfirmed.isEmpty();
+  }
+
+  get isCongested(): boolean {
+    const { messages, bytes } = this.outlet.window;
+    return !this.scope.signal.aborted && (this.unconfirmed.length >= messages || this.unconfirmedBytes >= bytes);
+  }
+
+  /** Resolves at the next confirmation, when the lane closes, or after the time-out. */
+  nextProgress(timeoutMs?: number): Promise<void> {
+    return this.wakeup.wait(timeoutMs).catch(() => {});
+  }
+
+  progress(): Progress {
+    const safe = this.isSettled && !this.encoder.hasPending ? this.scanned : this.confirmed;
+    if (safe > this.restart) this.restart = safe;
+    return { confirmed: this.confirmed, restart: this.restart };
+  }
+
+  /** The reader has nothing more for now. */
+  breathe(behind: boolean): void {
+    this.encoder.behind = behind;
+    if (!behind) this.encoder.flush();
+    else if (this.encoder.hasPending) this.packTimer ??= setTimeout(this.flushLate, PACK_WAIT_MS);
+  }
+
+  private readonly flushLate = (): void => {
+    this.packTimer = undefined;
+    this.encoder.flush();
+  };
+}

@@ -1,0 +1,83 @@
+import type { Registry } from 'prom-client';
+import { type Control, NOW } from '../../libs/control/control.ts';
+import type { Installation } from '../../libs/control/installations.ts';
+import { formatPosition } from '../../libs/model/position.ts';
+import { isoMicros } from '../../libs/model/time.ts';
+import { metricFactory } from '../../libs/runtime/metrics.ts';
+import type { Feed } from './feed.ts';
+import type { LogReader } from './log-reader.ts';
+
+export function captureMetrics(registry: Registry) {
+  const { counter, gauge } = metricFactory(registry, 'qrelay_capture');
+  return {
+    rows_published: counter('rows_total', 'Row changes sent.', 'map'),
+    trans_published: counter('transactions_total', 'Transactions sent.', 'map'),
+    mq_messages: counter('messages_total', 'Messages sent.', 'map'),
+    mq_bytes: counter('bytes_total', 'Bytes sent.', 'map'),
+    heldUp: gauge('queue_held_up', '1 while the queue is not taking messages.', 'map'),
+    retained: gauge('retained_log_bytes', 'Log that the source keeps for capture.', 'source'),
+    commitTime: gauge(
+      'last_commit_timestamp_seconds',
+      'When the source committed the last transaction read.',
+      'source',
+    ),
+  };
+}
+
+export type CaptureMetrics = ReturnType<typeof captureMetrics>;
+
+export type FeedCounts = Feed['counts'];
+
+/** Counts one source's work, for Prometheus and for the monitor tables. */
+export class CaptureMonitor {
+  private readonly unwritten = new Map<string, FeedCounts>();
+
+  constructor(
+    private readonly metrics: CaptureMetrics,
+    private readonly source: string,
+  ) {}
+
+  /** Takes over what the feeds have counted, since a metric is too slow to touch for every message. */
+  collect(feeds: Map<string, Feed>, reader: LogReader | undefined): void {
+    for (const [queue, { name: map, counts, holdUp }] of feeds) {
+      const sums = this.unwritten.get(queue) ?? { rows_published: 0, trans_published: 0, mq_messages: 0, mq_bytes: 0 };
+      this.unwritten.set(queue, sums);
+      for (const key of Object.keys(counts) as (keyof FeedCounts)[]) {
+        this.metrics[key].inc({ map }, counts[key]);
+        sums[key] += counts[key];
+        counts[key] = 0;
+      }
+      this.metrics.heldUp.set({ map }, Number(holdUp !== null));
+    }
+    if (reader?.transaction.commitTime)
+      this.metrics.commitTime.set({ source: this.source }, reader.transaction.commitTime / 1e6);
+  }
+
+  /** Also when idle: a missing row is how SQL users tell that capture is down. */
+  async writeRows(
+    control: Control,
+    installation: Installation,
+    feeds: Feed[],
+    reader: LogReader | undefined,
+    retainedBytes: number,
+  ) {
+    this.metrics.retained.set({ source: this.source }, retainedBytes);
+    const queues = [...this.unwritten].map(([sendq, counts]) => ({ monitor_time: NOW, sendq, ...counts }));
+    this.unwritten.clear();
+    const row = {
+      monitor_time: NOW,
+      installation: installation.id,
+      current_log_time: reader?.transaction.commitTime ? isoMicros(reader.transaction.commitTime) : null,
+      current_memory: process.memoryUsage.rss(),
+      rows_processed: reader?.rows ?? 0,
+      trans_processed: reader?.transactions ?? 0,
+      queues_in_error: feeds.filter((feed) => feed.holdUp).length,
+      retained_bytes: retainedBytes,
+      restart_seq: installation.released === null ? null : formatPosition(installation.released),
+      current_seq: reader && formatPosition(reader.transaction.position),
+    };
+    if (reader) reader.rows = reader.transactions = 0;
+    await control.insert('ibmqrep_capmon', [row]);
+    await control.insert('ibmqrep_capqmon', queues);
+  }
+}

@@ -1,0 +1,173 @@
+import pLimit from 'p-limit';
+import prettyBytes from 'pretty-bytes';
+import { Control } from '../../libs/control/control.ts';
+import { inspectSendQueues } from '../../libs/control/drift.ts';
+import { PRUNE_INTERVAL_MS, pruneHistory, type Trace, tracer } from '../../libs/control/history.ts';
+import {
+  type Installation,
+  readInstallation,
+  requireUnbrokenLog,
+  storeReleased,
+} from '../../libs/control/installations.ts';
+import { acquireLease, captureLease } from '../../libs/control/leases.ts';
+import { MARKERS } from '../../libs/control/markers.ts';
+import { NotSetUp, requireControlTables } from '../../libs/control/migrate.ts';
+import { activateNewSubscriptions, readSendQueues } from '../../libs/control/send-queues.ts';
+import type { Database } from '../../libs/engines/engine.ts';
+import { connect } from '../../libs/engines/registry.ts';
+import { earliest, type Position } from '../../libs/model/position.ts';
+import type { Scope } from '../../libs/runtime/scope.ts';
+import type { SourceContext } from './context.ts';
+import { Feed } from './feed.ts';
+import type { Lane } from './lane.ts';
+import { CaptureMonitor } from './monitor.ts';
+import { Readers } from './readers.ts';
+import { forwardSignal, receiveSignals } from './signals.ts';
+
+const TICK_MS = 500;
+/** Storing a position writes log, which moves the position again, so an idle queue's is stored less often. */
+const IDLE_STORE_TICKS = 6;
+const DRIFT_CHECK_MS = 60_000;
+
+/** One source's time as the active capture, from taking the lease to losing the source. */
+export class CaptureSession {
+  private readonly feeds = new Map<string, Feed>();
+  private readonly readers: Readers;
+  private readonly monitor: CaptureMonitor;
+  private readonly trace: Trace;
+  /** A new queue must be known before the log that it needs is released. */
+  private readonly inTurn = pLimit(1);
+  private revision = -1;
+  private ticks = 0;
+  private warnedOfLog = false;
+
+  private constructor(
+    private readonly scope: Scope,
+    private readonly context: SourceContext,
+    private readonly control: Control<Database>,
+    private readonly installation: Installation,
+  ) {
+    this.trace = tracer(control, 'source', context.log);
+    this.monitor = new CaptureMonitor(context.metrics, context.database.name);
+    this.readers = new Readers(
+      scope,
+      control.session.source,
+      installation,
+      {
+        expectedLanes: () => this.feeds.size,
+        parked: (lane) => lane.scope.spawn(this.park(lane)),
+        marker: async (text, transaction, lanes) => {
+          if (text.startsWith(MARKERS.signal)) await forwardSignal(control, text, transaction, lanes);
+          else await this.inTurn(() => this.readDefinitions());
+        },
+      },
+      context.log,
+    );
+  }
+
+  static async run(scope: Scope, context: SourceContext): Promise<void> {
+    const { config, database, log } = context;
+    const control = new Control(scope.own(await connect(database.url())), config.controlSchema);
+    await requireControlTables(control, 'source');
+    const found = await readInstallation(control, config.installation);
+    if (!found || found.released === null) throw new NotSetUp('The source is not set up.', 'Run `qrelay setup`.');
+    await acquireLease(control.session, captureLease(found.id), scope.signal, () => {
+      context.setReady(true);
+      log.info('Standing by: another capture is active.');
+    });
+    const installation = (await readInstallation(control, config.installation)) ?? found;
+    await requireUnbrokenLog(control, installation);
+    await new CaptureSession(scope, context, control, installation).capture();
+  }
+
+  private async capture(): Promise<void> {
+    const { scope, control, installation } = this;
+    const { config, database } = this.context;
+    await this.readDefinitions();
+    await this.trace(
+      'info',
+      `Capturing from ${database.name} for ${[...this.feeds.values()].map(({ name }) => name).join(', ')}.`,
+    );
+    scope.every(TICK_MS, () => this.tick());
+    scope.every(config.heartbeatSeconds * 1000, () =>
+      control.session.source.emitMarker(installation, MARKERS.heartbeat),
+    );
+    scope.every(config.monitorSeconds * 1000, () => this.report());
+    scope.every(DRIFT_CHECK_MS, () => inspectSendQueues(control, installation, true));
+    scope.every(PRUNE_INTERVAL_MS, () => pruneHistory(control, 'source', config.keepDays));
+    await scope.own(this.readers).run();
+  }
+
+  private async readDefinitions(lock = true): Promise<void> {
+    const { control, installation, feeds } = this;
+    const current = await readInstallation(control, installation.name, lock);
+    if (current?.id !== installation.id || current.publication !== installation.publication) {
+      throw new NotSetUp('The source was set up anew.');
+    }
+    if (current.revision === this.revision) return;
+    const queues = await readSendQueues(control, installation.id);
+    this.revision = current.revision;
+    for (const [queue, feed] of feeds) {
+      if (queues.some((definition) => definition.queue === queue)) continue;
+      feed.remove();
+      feeds.delete(queue);
+    }
+    for (const definition of queues) {
+      const known = feeds.get(definition.queue);
+      if (known) known.redefine(definition);
+      else {
+        const feed = new Feed(definition, this.context, control, installation.id, this.readers);
+        feeds.set(definition.queue, feed);
+        this.scope.spawn(feed.run(this.scope.signal));
+      }
+    }
+    this.readers.forgetRoutes();
+    for (const { queue } of queues) await activateNewSubscriptions(control, queue);
+  }
+
+  private async tick(): Promise<void> {
+    await this.inTurn(async () => {
+      await this.readDefinitions(false);
+      await this.storeAndRelease(++this.ticks % IDLE_STORE_TICKS === 0);
+    });
+    this.monitor.collect(this.feeds, this.readers.main);
+    this.context.setReady([...this.feeds.values()].every((feed) => !feed.isFailing));
+    if (await receiveSignals(this.control, this.installation)) {
+      await this.trace('info', 'Stopping, as a STOP signal asks.');
+      this.context.shutDown();
+    }
+  }
+
+  /** In this order: what each queue has confirmed, then that the log is to go, and only then the source is told. */
+  private async storeAndRelease(evenIdle: boolean): Promise<void> {
+    const { installation } = this;
+    const needed: Position[] = [];
+    for (const feed of this.feeds.values()) needed.push(await feed.store(evenIdle));
+    const upTo = needed.length > 0 ? earliest(needed) : installation.released!;
+    if (upTo > installation.released!) {
+      await storeReleased(this.control, installation, upTo);
+      installation.released = upTo;
+    }
+    this.readers.release(installation.released!);
+  }
+
+  private async park(lane: Lane): Promise<void> {
+    this.context.log.warn(`${lane.definition.name} is not taking messages. The other queues go on without it.`);
+    while (!lane.isSettled && !lane.scope.signal.aborted) await lane.nextProgress();
+    lane.scope.end();
+  }
+
+  private async report(): Promise<void> {
+    const { control, installation } = this;
+    const retainedBytes = await requireUnbrokenLog(control, installation);
+    await this.monitor.writeRows(control, installation, [...this.feeds.values()], this.readers.main, retainedBytes);
+    const tooMuch = retainedBytes > this.context.config.retainedLogWarningMb * 2 ** 20;
+    if (tooMuch && !this.warnedOfLog) {
+      await this.trace(
+        'warn',
+        `The source is keeping ${prettyBytes(retainedBytes)} of log for capture. \`qrelay status\` shows which queue holds it.`,
+      );
+    }
+    this.warnedOfLog = tooMuch;
+  }
+}

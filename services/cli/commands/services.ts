@@ -1,0 +1,80 @@
+import { type Command, Option } from 'commander';
+import { type Config, findQueueMap, sourceNames } from '../../../libs/config/config.ts';
+import { directConfig } from '../../../libs/config/direct.ts';
+import { UsageError } from '../../../libs/model/errors.ts';
+import { configOf, numberBetween } from '../options.ts';
+import type { ServeOptions, Services } from '../serve.ts';
+import { REPLACE_ROWS } from './setup.ts';
+
+function service(program: Command, usage: string): Command {
+  return program
+    .command(usage)
+    .addOption(
+      new Option('--port <port>', 'for /healthz, /readyz and /metrics; 0 picks a free one')
+        .env('QRELAY_PORT')
+        .default(0)
+        .argParser(numberBetween(0, 65535)),
+    )
+    .addOption(new Option('--host <address>', 'where to listen').env('QRELAY_HOST').default('127.0.0.1'));
+}
+
+/** Loaded on demand, so that the short commands start quickly. */
+async function serve(command: Command, config: Config, services: Services): Promise<void> {
+  await (await import('../serve.ts')).serve(config, services, command.optsWithGlobals<ServeOptions>());
+}
+
+function serveAll(command: Command, config: Config): Promise<void> {
+  const setup = { replaceRows: command.opts().replaceRows };
+  return serve(command, config, { setup, sources: sourceNames(config), maps: config.queueMaps });
+}
+
+function withBroker(command: Command): Config {
+  const config = configOf(command);
+  if (config.broker) return config;
+  throw new UsageError(
+    `With no broker, ${command.name()} cannot run by itself.`,
+    'Use `qrelay run`, or add `broker:` to the configuration.',
+  );
+}
+
+/** Lists may be given with blanks or with commas between their items. */
+const splitLists = (items?: string[]) => items?.flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? []);
+
+export function addServiceCommands(program: Command): void {
+  service(program, 'replicate <source-url> <target-url>')
+    .summary('copy one database to another and keep it up to date, with no file')
+    .description(
+      'Creates the missing target tables, loads them, and applies every later change until it is stopped. Run it again to resume.',
+    )
+    .option('--tables <pattern...>', 'tables or patterns, such as public.orders or "sales.*" (default: all)')
+    .option(...REPLACE_ROWS)
+    .action((source: string, target: string, { tables }, command) =>
+      serveAll(command, directConfig(source, target, splitLists(tables))),
+    );
+
+  service(program, 'run')
+    .description('run setup, then capture and apply in one process')
+    .option(...REPLACE_ROWS)
+    .action((_options, command) => serveAll(command, configOf(command)));
+
+  service(program, 'capture')
+    .description("read the sources' logs and send their transactions to the broker")
+    .option('--database <name...>', 'only these sources (default: all)')
+    .action(({ database }, command) => {
+      const config = withBroker(command);
+      const all = sourceNames(config);
+      const sources = splitLists(database) ?? all;
+      const unknown = sources.find((name) => !all.includes(name));
+      if (unknown) throw new UsageError(`"${unknown}" is not a source.`, `The sources are: ${all.join(', ')}.`);
+      return serve(command, config, { sources: [...new Set(sources)], maps: [] });
+    });
+
+  service(program, 'apply')
+    .description('apply the queued transactions to their targets, and load new tables')
+    .option('--map <name...>', 'only these queue maps (default: all)')
+    .action(({ map }, command) => {
+      const config = withBroker(command);
+      const maps = splitLists(map)?.map((name) => findQueueMap(config, name)) ?? config.queueMaps;
+      return serve(command, config, { sources: [], maps: [...new Set(maps)] });
+    });
+}

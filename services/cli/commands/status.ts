@@ -1,0 +1,70 @@
+import type { Command } from 'commander';
+import prettyBytes from 'pretty-bytes';
+import { readStatus, type Status } from '../../../libs/operations/status.ts';
+import { waitForReplication } from '../../../libs/operations/wait.ts';
+import { showLoadProgress } from '../load-progress.ts';
+import { numberBetween, withConnections } from '../options.ts';
+import { print, printJson, printTable } from '../output.ts';
+
+const running = (isRunning: boolean | null) => (isRunning === null ? null : isRunning ? 'running' : 'down');
+
+function printStatus({ sources, queueMaps, problems }: Status): void {
+  printTable(
+    ['SOURCE', 'CAPTURE', 'RETAINED LOG', 'HELD BY'],
+    sources.map(({ name, captureRunning, retainedBytes, heldBy }) => [
+      name,
+      running(captureRunning),
+      retainedBytes === null ? null : prettyBytes(retainedBytes),
+      heldBy,
+    ]),
+  );
+  print('');
+  printTable(
+    ['QUEUE MAP', 'STATE', 'APPLY', 'LAG', 'DEPTH', 'OPEN EXCEPTIONS'],
+    queueMaps.map((map) => [
+      map.name,
+      map.state,
+      running(map.applyRunning),
+      map.lagSeconds === null ? null : `${map.lagSeconds} s`,
+      map.depth,
+      map.openExceptions,
+    ]),
+  );
+  const subscriptions = queueMaps.flatMap((map) =>
+    map.subscriptions.map(({ name, target, state }) => [name, map.name, target, state]),
+  );
+  if (subscriptions.length > 0) {
+    print('');
+    printTable(['SUBSCRIPTION', 'QUEUE MAP', 'TARGET', 'STATE'], subscriptions);
+  }
+  print(
+    problems.length === 0 ? '\nHealthy.' : `\nNot healthy:\n${problems.map((problem) => `  - ${problem}`).join('\n')}`,
+  );
+}
+
+export function addStatusCommands(program: Command): void {
+  program
+    .command('status')
+    .description('show states, lag, queue depth and retained log; exits 1 unless all is healthy')
+    .option('--json', 'print JSON')
+    .action(async ({ json }, command) => {
+      const status = await withConnections(command, readStatus);
+      if (json) printJson(status);
+      else printStatus(status);
+      if (!status.healthy) process.exitCode = 1;
+    });
+
+  program
+    .command('wait')
+    .description('wait until loads are done and everything committed so far is applied; exits 1 if it cannot be')
+    .option('--timeout <seconds>', 'give up after this long', numberBetween(0, 2_000_000, false), 300)
+    .action(({ timeout }, command) =>
+      withConnections(command, async (connections) => {
+        const done = new AbortController();
+        const progress = showLoadProgress(connections.config, done.signal);
+        await waitForReplication(connections, timeout).finally(() => done.abort());
+        await progress;
+        print('Up to date.');
+      }),
+    );
+}

@@ -1,0 +1,58 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { messageOf, UsageError } from '../../libs/model/errors.ts';
+import { addExceptionCommands } from './commands/exceptions.ts';
+import { addQueueCommands } from './commands/queue.ts';
+import { addRunStateCommands } from './commands/run-state.ts';
+import { addServiceCommands } from './commands/services.ts';
+import { addSetupCommands } from './commands/setup.ts';
+import { addStatusCommands } from './commands/status.ts';
+import { addGlobalOptions } from './options.ts';
+import { printError } from './output.ts';
+
+const { version } = createRequire(import.meta.url)('../../../package.json');
+
+const program = new Command('qrelay')
+  .description('Log-based database replication through durable queues, exactly once.')
+  .version(version)
+  .exitOverride()
+  .configureOutput({ outputError: (text) => printError(text.trimEnd()) })
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError('Add --help for usage.')
+  .addHelpText(
+    'after',
+    `
+Examples:
+  qrelay replicate postgres://app@db1/shop postgres://app@db2/copy
+  qrelay setup --dry-run -c qrelay.yaml
+  qrelay status --json
+
+Exit codes: 0 success, 1 failure or not healthy, 2 usage or configuration error.`,
+  );
+addGlobalOptions(program);
+for (const add of [
+  addServiceCommands,
+  addSetupCommands,
+  addStatusCommands,
+  addRunStateCommands,
+  addExceptionCommands,
+  addQueueCommands,
+]) {
+  add(program);
+}
+
+// A reader such as `head` may go away before the output ends.
+process.stdout.on('error', () => process.exit(process.exitCode));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    printError(messageOf(error));
+    process.exitCode = error instanceof UsageError ? 2 : 1;
+  }
+}
+// A connection that will not close must not keep the process.
+process.stdout.write('', () => process.stderr.write('', () => process.exit()));

@@ -1,0 +1,71 @@
+import { collectDefaultMetrics, Registry } from 'prom-client';
+import type { Config, QueueMapConfig } from '../../libs/config/config.ts';
+import { messageOf, UsageError } from '../../libs/model/errors.ts';
+import { command } from '../../libs/operations/advice.ts';
+import { Connections } from '../../libs/operations/connections.ts';
+import { serveProbes } from '../../libs/runtime/http.ts';
+import { createLogger } from '../../libs/runtime/log.ts';
+import { Scope } from '../../libs/runtime/scope.ts';
+import { Readiness, type ServiceContext } from '../../libs/runtime/service.ts';
+import type { SetupOptions } from '../../libs/setup/options.ts';
+import { planSetup } from '../../libs/setup/setup.ts';
+import { openTransport } from '../../libs/transport/open.ts';
+import { runApply } from '../apply/service.ts';
+import { runCapture } from '../capture/service.ts';
+import { showLoadProgress } from './load-progress.ts';
+
+/** Stopping cannot lose anything, so a service that is slow about it is simply left behind. */
+const SHUTDOWN_MS = 5000;
+
+export interface ServeOptions {
+  host: string;
+  port: number;
+  logLevel: string;
+}
+
+export interface Services {
+  setup?: SetupOptions;
+  sources: string[];
+  maps: QueueMapConfig[];
+}
+
+/** Runs the services until the process is told to stop, or one of them ends. */
+export async function serve(config: Config, { setup, sources, maps }: Services, options: ServeOptions): Promise<void> {
+  const log = await createLogger(options.logLevel);
+  const metrics = new Registry();
+  // The default samples the event loop every 10 ms, which is most of an idle process's work.
+  collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 500 });
+  const stop = new AbortController();
+  const transport = await openTransport(config);
+  if (setup) {
+    await Connections.use(config, async (connections) => {
+      for await (const plan of planSetup(connections, setup)) {
+        for (const notice of plan.notices) log.warn(notice);
+        await plan.run(({ place, summary }) => log.info(`${place}: ${summary}`));
+      }
+    });
+  }
+  for (const signal of ['SIGINT', 'SIGTERM']) {
+    process.once(signal, () => {
+      log.info(
+        sources.length > 0
+          ? `Stopping. The source keeps its log for capture until: ${command(config, 'teardown')}`
+          : 'Stopping.',
+      );
+      stop.abort();
+      setTimeout(() => process.exit(), SHUTDOWN_MS);
+    });
+  }
+  await Scope.run(stop.signal, async (scope) => {
+    const context: ServiceContext = { signal: scope.signal, log, metrics, readiness: new Readiness() };
+    scope.own(await serveProbes(context, options));
+    if (maps.length > 0) scope.spawn(runApply(config, maps, transport, context).then(scope.end));
+    if (sources.length > 0) scope.spawn(runCapture(config, sources, transport, context).then(scope.end));
+    if (maps.length > 0) scope.spawn(showLoadProgress({ ...config, queueMaps: maps }, scope.signal));
+    await scope.ended;
+  }).catch((error) => {
+    if (error instanceof UsageError) throw error;
+    log.error(messageOf(error));
+    process.exitCode = 1;
+  });
+}
