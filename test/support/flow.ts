@@ -1,0 +1,136 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type ConfirmChannel, connect } from 'amqplib';
+import { expect, inject, onTestFailed, onTestFinished } from 'vitest';
+import { stringify } from 'yaml';
+import { TestDatabase, uniqueName } from './database.ts';
+import { Qrelay } from './qrelay.ts';
+
+export type Mode = 'embedded' | 'broker';
+export const MODES: Mode[] = ['embedded', 'broker'];
+
+/** A source, a target and a configuration file, all removed when the test ends. */
+export class Flow {
+  /** Unique, because its queue is on a shared broker. */
+  readonly map = uniqueName('map');
+  readonly queue = `qrelay.${this.map}`;
+  readonly folder = mkdtempSync(join(tmpdir(), 'qrelay-test-'));
+  readonly env: Record<string, string | undefined>;
+  private readonly processes: Qrelay[] = [];
+  private readonly databases: TestDatabase[];
+
+  private constructor(
+    readonly mode: Mode,
+    readonly source: TestDatabase,
+    readonly target: TestDatabase,
+    broker: string,
+  ) {
+    this.env = { SOURCE_URL: source.url, TARGET_URL: target.url, BROKER_URL: broker };
+    this.databases = [source, target];
+  }
+
+  /** Runs `schema` at the source, and subscribes to all its tables. */
+  static async create(mode: Mode, schema = '', servers = inject('servers')): Promise<Flow> {
+    const [source, target] = await Promise.all([
+      TestDatabase.create(servers.source),
+      TestDatabase.create(servers.target),
+    ]);
+    const flow = new Flow(mode, source, target, servers.broker);
+    onTestFailed(() => console.error(flow.processes.map(({ stderr }) => stderr.slice(-6000)).join('\n')));
+    onTestFinished(() => flow.dispose());
+    if (schema) await source.query(schema);
+    flow.subscribe([{ table: '*.*' }]);
+    return flow;
+  }
+
+  async addDatabase(variable: string, options = ''): Promise<TestDatabase> {
+    const database = await TestDatabase.create(this.target.server, options);
+    this.databases.push(database);
+    this.env[variable] = database.url;
+    return database;
+  }
+
+  subscribe(subscriptions: object[], map = {}, top = {}): void {
+    this.configure({ queueMaps: { [this.map]: { source: 'from', target: 'to', subscriptions, ...map } }, ...top });
+  }
+
+  configure(config: object): void {
+    const broker = this.mode === 'broker' ? { broker: '${BROKER_URL}' } : {};
+    const databases = { from: '${SOURCE_URL}', to: '${TARGET_URL}' };
+    writeFileSync(join(this.folder, 'qrelay.yaml'), stringify({ ...broker, databases, ...config }));
+  }
+
+  /** Runs a command to its end. */
+  cli(...args: string[]) {
+    return this.spawn(args).result();
+  }
+
+  /** The same, for a command that must succeed. */
+  async ok(...args: string[]): Promise<string> {
+    const { code, stdout, output } = await this.cli(...args);
+    expect(code, `qrelay ${args.join(' ')}\n${output}`).toBe(0);
+    return stdout;
+  }
+
+  async json(...args: string[]) {
+    return JSON.parse((await this.cli(...args, '--json')).stdout);
+  }
+
+  spawn(args: string | string[], env = {}): Qrelay {
+    const service = new Qrelay([args].flat(), { cwd: this.folder, env: { ...this.env, ...env } });
+    this.processes.push(service);
+    return service;
+  }
+
+  /** Starts the mode's services, and waits for the loads. */
+  async start(): Promise<Qrelay[]> {
+    if (this.mode === 'broker') await this.ok('setup');
+    const services = this.mode === 'broker' ? [this.spawn('capture'), this.spawn('apply')] : [this.spawn('run')];
+    const ended = Promise.race(services.map(({ exited }) => exited)).then(() => 'a service ended');
+    expect(
+      await Promise.race([this.wait().then(() => 'up'), ended]),
+      services.map(({ stderr }) => stderr).join(''),
+    ).toBe('up');
+    return services;
+  }
+
+  async stopServices(): Promise<void> {
+    await Promise.all(this.processes.map((service) => service.kill()));
+  }
+
+  async wait(): Promise<void> {
+    await this.ok('wait', '--timeout', '90');
+  }
+
+  /** Waits, then compares the tables: all of the source's, unless some are named. */
+  async expectSame(...tables: string[]): Promise<void> {
+    await this.wait();
+    const names = tables.length > 0 ? tables : await this.source.tables();
+    expect(names).not.toEqual([]);
+    for (const table of names) {
+      if ((await this.target.digest(table)) === (await this.source.digest(table))) continue;
+      expect((await this.target.rows(table)).slice(0, 200), table).toEqual(
+        (await this.source.rows(table)).slice(0, 200),
+      );
+      expect.fail(`${table} differs`);
+    }
+  }
+
+  exceptions(columns = '*') {
+    return this.target.query(`SELECT ${columns} FROM asn.ibmqrep_exceptions ORDER BY exception_id`);
+  }
+
+  async withChannel<T>(body: (channel: ConfirmChannel) => Promise<T>): Promise<T> {
+    const connection = await connect(this.env.BROKER_URL);
+    const channel = await connection.createConfirmChannel();
+    return body(channel).finally(() => channel.close().finally(() => connection.close()));
+  }
+
+  private async dispose(): Promise<void> {
+    await this.stopServices();
+    rmSync(this.folder, { recursive: true, force: true });
+    // A test may have taken its own servers down already.
+    await Promise.allSettled(this.databases.map((database) => database.drop()));
+  }
+}
