@@ -10,7 +10,7 @@ export default defineConfig({
           name: 'integration',
           include: ['test/integration/**/*.test.ts'],
           globalSetup: 'test/support/global-setup.ts',
-          testTimeout: 240_000,
+          testTimeout: 150_000,
           hookTimeout: 120_000,
         },
       },

@@ -78,11 +78,17 @@ export class ChangeSet {
     const { writer, router, subscriptions } = this.destination;
     let halts: Halt[] = [];
     for (;;) {
-      const { kept, ...verdict } = applyHalts(this.changes, halts);
-      const judge = new Judge(writer, router, subscriptions, this.images);
+      const { kept, doomed, ...verdict } = applyHalts(this.changes, halts);
+      const newJudge = () => new Judge(writer, router, subscriptions, this.images);
+      const settle = async (judge: Judge, all: Judged[]) => {
+        for (const changes of rowByRow ? all.map((change) => [change]) : [all]) await judge.settle(changes);
+      };
+      const judge = newJudge();
       try {
         await writer.attempt(async () => {
-          for (const changes of rowByRow ? kept.map((change) => [change]) : [kept]) await judge.settle(changes);
+          await settle(judge, kept);
+          // Makes sure that the stop is blamed on its transaction's first failure.
+          if (doomed.length > 0) await writer.attempt(() => settle(newJudge(), doomed), 'undo');
         });
       } catch (halt) {
         if (!(halt instanceof Halt)) throw halt;
@@ -113,16 +119,18 @@ export class ChangeSet {
 
 function applyHalts(changes: Judged[], halts: Halt[]) {
   const stop = halts.find(({ action }) => action !== 'disable');
-  const precedesStop = ({ record }: Judged) =>
+  const commits = ({ record }: Judged) =>
     !stop || record.transaction.position < stop.change.record.transaction.position;
-  const disabled = halts.filter(({ action, change }) => action === 'disable' && precedesStop(change));
-  const disabledAt = new Map(disabled.map(({ change }) => [change.record.shape.subscription, change.index]));
+  const disables = halts.filter((halt) => halt !== stop);
+  const disabledAt = new Map(disables.map(({ change }) => [change.record.shape.subscription, change.index]));
   const kept: Judged[] = [];
+  /** What the stopping transaction does before it fails. */
+  const doomed: Judged[] = [];
   const diverted: ChangeRecord[] = [];
-  for (const change of changes.filter(precedesStop)) {
+  for (const change of changes.slice(0, stop?.change.index)) {
     const cut = disabledAt.get(change.record.shape.subscription) ?? Number.POSITIVE_INFINITY;
-    if (change.index < cut) kept.push(change);
-    else if (change.index > cut) diverted.push(change.record);
+    if (change.index < cut) (commits(change) ? kept : doomed).push(change);
+    else if (change.index > cut && commits(change)) diverted.push(change.record);
   }
-  return { kept, diverted, disabled, stop };
+  return { kept, doomed, diverted, disabled: disables.filter(({ change }) => commits(change)), stop };
 }

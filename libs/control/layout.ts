@@ -120,7 +120,7 @@ export const FIRST_LAYOUT: Record<Side, Record<string, TableLayout>> = {
         stop_cause: 'code',
         stop_lsn: 'code',
         skip_lsn: 'code',
-        head: 'json',
+        head: 'text',
         head_wanted: 'integer DEFAULT 0',
         retired: 'json',
         revision: 'integer DEFAULT 0',

@@ -37,8 +37,8 @@ export interface RowWriter extends SqlSession {
   write(batches: Batch[], images: RowImages): Promise<number[]>;
   /** Tests the batches' preconditions and writes nothing. */
   probe(batches: Batch[], images: RowImages): Promise<Miss[][]>;
-  /** Undoes what `body` wrote if it throws, and keeps the transaction. */
-  attempt<T>(body: () => Promise<T>): Promise<T>;
+  /** Undoes what `body` wrote if it throws, or in any case if asked to. The transaction goes on. */
+  attempt(body: () => Promise<void>, afterwards?: 'undo'): Promise<void>;
   /** Commits durably if the statement changes exactly one row, and rolls back otherwise. */
   commitIf(statement: Sql): Promise<boolean>;
   commit(): Promise<void>;

@@ -53,12 +53,11 @@ export async function loadTables(scope: Scope, context: LoadContext, subscriptio
   const targets = await writers[0]!.describe(subscriptions.map((subscription) => subscription.target));
   const loads: TableLoad[] = [];
   for (const [i, subscription] of subscriptions.entries()) {
-    const claimed = await blaming(subscription, async () => {
+    await blaming(subscription, async () => {
       const load = new TableLoad(control, map.queue, subscription, sources[i], targets[i]);
-      await load.claim(writers[0]!);
+      await rollingBack(writers[0]!, load.claim(writers[0]!));
       loads.push(load);
     });
-    if (!claimed) await writers[0]!.rollback();
   }
   if (loads.length === 0) return;
 
@@ -75,9 +74,16 @@ export async function loadTables(scope: Scope, context: LoadContext, subscriptio
   await snapshot.close();
   if (!copied) return;
   await inParallel(writers, loads, async (load, i) => {
-    if (!(await blaming(load.subscription, () => load.finish(writers[i]!, snapshot.position))))
-      await writers[i]!.rollback();
+    await blaming(load.subscription, () => rollingBack(writers[i]!, load.finish(writers[i]!, snapshot.position)));
     return true;
+  });
+}
+
+/** Frees the control rows, so that the failure can be recorded in them. */
+function rollingBack(writer: RowWriter, work: Promise<void>): Promise<void> {
+  return work.catch(async (error) => {
+    await writer.rollback();
+    throw error;
   });
 }
 

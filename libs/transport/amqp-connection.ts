@@ -4,7 +4,8 @@ import { messageOf, QrelayError } from '../model/errors.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 1000;
-const HEARTBEAT_SECONDS = '5';
+/** The broker drops a frozen consumer at about the time that its lease runs out. */
+const HEARTBEAT_SECONDS = '4';
 const NOT_FOUND = 404;
 
 /** Each outlet and inlet has its own, because a broker under alarm stops reading a publisher's connection entirely. */

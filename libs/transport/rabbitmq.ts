@@ -8,9 +8,9 @@ const WINDOW = { messages: 4000, bytes: 16 * 1024 * 1024 };
 /** Well above the window, so that messages held behind a gap cannot keep out the one that closes it. */
 const PREFETCH = 30_000;
 
+/** No single active consumer: the lease at the target does that job, and it would lock a broker console out. */
 const QUEUE_ARGUMENTS = {
   'x-queue-type': 'quorum',
-  'x-single-active-consumer': true,
   'x-overflow': 'reject-publish',
   // From 4.0 the default drops a message after 20 redeliveries, and before it -1 would drop it after one.
   'x-delivery-limit': 2 ** 31 - 1,

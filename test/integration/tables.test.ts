@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Flow, MODES } from '../support/flow.ts';
 
-const TYPES = String.raw`
+const TYPES = `
   CREATE EXTENSION citext;
   CREATE SCHEMA kinds;
   CREATE TYPE kinds.mood AS ENUM ('sad', 'it''s ok');

@@ -25,6 +25,8 @@ process.on('exit', () => {
   for (const cleanUp of [...cleanUps].reverse()) cleanUp();
 });
 
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
+
 export function temporaryFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), 'qrelay-server-'));
   if (isRoot) chownSync(folder, NOBODY, NOBODY);

@@ -9,7 +9,7 @@ declare module 'vitest' {
 }
 
 /** Tests crash processes, never the machine, so nothing needs to reach the disk. */
-export const TEST_SETTINGS = { fsync: 'off' };
+export const TEST_SETTINGS = { fsync: 'off', track_commit_timestamp: 'on' };
 
 export default async function startSharedServers(project: TestProject) {
   const servers = await Promise.all([

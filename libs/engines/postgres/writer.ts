@@ -77,11 +77,12 @@ export class PgWriter extends PgSession implements RowWriter {
     );
   }
 
-  async attempt<T>(body: () => Promise<T>): Promise<T> {
+  async attempt(body: () => Promise<void>, afterwards?: 'undo'): Promise<void> {
     this.begin();
     this.prelude.push('SAVEPOINT attempt');
     try {
-      return await body();
+      await body();
+      if (afterwards === 'undo') this.prelude.push('ROLLBACK TO attempt');
     } catch (error) {
       this.prelude.push('ROLLBACK TO attempt');
       // At once, since a failed transaction takes no other statement, not even a description.

@@ -1,0 +1,64 @@
+import { execFile } from 'node:child_process';
+import { cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, onTestFinished, test } from 'vitest';
+import { Flow } from '../support/flow.ts';
+import { Qrelay } from '../support/qrelay.ts';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const SOURCES = ['package.json', 'package-lock.json', 'tsconfig.json', '.gitignore', '.npmrc', 'libs', 'services'];
+const run = (cwd: string, program: string, ...args: string[]) => promisify(execFile)(program, args, { cwd });
+const npm = (cwd: string, ...args: string[]) => run(cwd, 'npm', ...args, '--prefer-offline', '--no-audit', '--no-fund');
+
+// Both work on a copy, since packing builds, and other tests are running the checkout's build.
+const WAYS = {
+  async tarball(copy: string) {
+    await npm(copy, 'ci', '--ignore-scripts');
+    await npm(copy, 'pack');
+    return join(
+      copy,
+      readdirSync(copy).find((name) => name.endsWith('.tgz')),
+    );
+  },
+  async git(copy: string) {
+    await run(copy, 'git', 'init', '-q');
+    await run(copy, 'git', 'add', '.');
+    await run(
+      copy,
+      'git',
+      '-c',
+      'user.name=test',
+      '-c',
+      'user.email=test@example.org',
+      '-c',
+      'commit.gpgsign=false',
+      'commit',
+      '-qm',
+      'Copy',
+    );
+    return `git+file://${copy}`;
+  },
+};
+
+test.for(Object.keys(WAYS))(
+  'installed from %s, qrelay replicates outside the checkout',
+  { timeout: 400_000 },
+  async (way) => {
+    const flow = await Flow.create('embedded', 'CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)');
+    const [copy, user] = ['copy', 'user'].map((name) => join(flow.folder, name));
+    for (const name of SOURCES) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+    mkdirSync(user);
+    writeFileSync(join(user, 'package.json'), '{}');
+    await npm(user, 'install', await WAYS[way](copy));
+
+    const program = join(user, 'node_modules/.bin/qrelay');
+    expect((await run(user, program, '--help')).stdout).toContain('replicate');
+    const service = new Qrelay(['run'], { program, cwd: flow.folder, env: flow.env });
+    onTestFinished(async () => void (await service.kill()));
+    await flow.wait();
+    await flow.source.query('INSERT INTO t VALUES (2)');
+    await flow.expectSame();
+  },
+);

@@ -1,0 +1,123 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { parseConfig, readConfig } from '../../libs/config/read-file.ts';
+import { matchTables, parseTablePattern } from '../../libs/config/table-pattern.ts';
+import { UsageError } from '../../libs/model/errors.ts';
+import { formatTableName } from '../../libs/model/table.ts';
+import { redact } from '../../libs/runtime/redact.ts';
+
+const FILE = `databases:
+  shop: \${SHOP_URL}
+  ods: postgres://app:hunter2@db/ods
+queueMaps:
+  copy:
+    source: shop
+    target: ods
+    subscriptions:
+      - table: public.orders
+`;
+const parse = (text: string, environment = {}) => parseConfig(text, 'q.yaml', environment);
+
+test('the defaults are those of the manual', () => {
+  const config = parse(FILE);
+  expect(config).toMatchObject({ broker: undefined, controlSchema: 'asn' });
+  expect(config.queueMaps).toMatchObject([
+    {
+      queue: 'qrelay.copy',
+      agents: 4,
+      pack: 1,
+      subscriptions: [{ conflictRule: 'K', conflictAction: 'ignore', errorAction: 'stop-queue', load: 'auto' }],
+    },
+  ]);
+});
+
+test('a URL is needed only when it is used, and an unset broker never means embedded', () => {
+  const { databases, broker } = parse(`broker: \${BROKER_URL}\n${FILE}`, { BROKER_URL: '' });
+  expect(databases.get('ods').url()).toBe('postgres://app:hunter2@db/ods');
+  expect(() => databases.get('shop').url()).toThrow(
+    'q.yaml:3: databases.shop: the environment variable SHOP_URL is not set',
+  );
+  expect(broker).toThrow('BROKER_URL is not set');
+});
+
+test('variables are values, and never YAML', () => {
+  const config = parse(FILE.replace('public.orders', '${TABLE}\n    pack: ${PACK}'), {
+    TABLE: 'a\n  b: #c',
+    PACK: '500',
+  });
+  expect(config.queueMaps[0]).toMatchObject({ pack: 500, subscriptions: [{ table: 'a\n  b: #c' }] });
+});
+
+test("a byte-order mark, CRLF, any letter case and IBM's letters are all taken", () => {
+  const folder = mkdtempSync(join(tmpdir(), 'qrelay-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const rules = [
+    'conflictRule: a',
+    'conflictAction: f',
+    'errorAction: Disable',
+    'load: NONE',
+    'okSqlStates: [23505, 02000, 22p02]',
+  ];
+  writeFileSync(
+    join(folder, 'q.yaml'),
+    `\ufeff${FILE}${rules.map((rule) => `        ${rule}\n`).join('')}`.replaceAll('\n', '\r\n'),
+  );
+  expect(readConfig(join(folder, 'q.yaml'), {}).queueMaps[0].subscriptions).toMatchObject([
+    {
+      conflictRule: 'A',
+      conflictAction: 'force',
+      errorAction: 'disable',
+      load: 'none',
+      okSqlStates: ['23505', '02000', '22P02'],
+    },
+  ]);
+});
+
+test.each([
+  [`${FILE}        conflictAcion: force`, /^q.yaml:10: .*unknown key. Did you mean conflictAction\?/],
+  [`${FILE}        conflictRule: B`, /^q.yaml:10: .*use one of K, C, A/],
+  [`${FILE}        errorAction: I`, /^q.yaml:10: .*use one of disable, stop-queue, stop/],
+  [`${FILE}    agents: 0`, /^q.yaml:10: queueMaps.copy.agents: .*1/],
+  [`${FILE}    source: ods`, /^q.yaml:10: .*unique/],
+  [`${FILE}broker:`, /^q.yaml:10: broker: expected text/],
+  [FILE.replace('target: ods', 'target: odd'), /^q.yaml:7: .*"odd" is not under databases. Use one of: shop, ods/],
+  [FILE.replace('    source: shop\n', ''), /^q.yaml:5: queueMaps.copy.source: missing/],
+  [FILE.replace('postgres://', 'http://'), /^q.yaml:3: .*starts with postgres:\/\//],
+  [FILE.replace('hunter2', 'hunter2/#'), /^q.yaml:3: .*Percent-encode/],
+  [FILE.replace('ods: postgres', 'ods: "postgres'), /^q.yaml:\d+: /],
+  [FILE.replace('public.orders', 'a.b.c'), /^q.yaml:9: .*write schema.table/],
+  [FILE.replace('public.orders', '*.*'), /quotes around a value that starts with "\*"/],
+  [`${FILE}  back:\n    source: ods\n    target: shop\n    subscriptions: [{ table: t }]`, /form a loop/],
+  ['', /^q.yaml:1: databases: missing/],
+])('a bad file is refused with its line and remedy, and without its password: %#', (text, message) => {
+  expect(() => parse(text)).toThrow(UsageError);
+  expect(() => parse(text)).toThrow(message);
+  expect(() => parse(text)).not.toThrow(/hunter2/);
+});
+
+test("a table's printed name finds that table and no other", () => {
+  const part = fc.string({ unit: fc.constantFrom(...'aA."*? é\\'), minLength: 1, maxLength: 3 });
+  fc.assert(
+    fc.property(
+      fc.uniqueArray(fc.record({ schema: part, name: part }), { minLength: 1, selector: formatTableName }),
+      (tables) => {
+        expect(matchTables(parseTablePattern(formatTableName(tables[0])), tables, 'public')).toEqual([tables[0]]);
+      },
+    ),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+test.each([
+  ['postgres://app:p@ss:w/rd@db/x', 'postgres://app:***@db/x'],
+  [
+    'amqp://:secret@mq and postgres://db/x?user=a&password=secret&b=1',
+    'amqp://:***@mq and postgres://db/x?user=a&password=***&b=1',
+  ],
+  ['http://127.0.0.1:80/metrics', 'http://127.0.0.1:80/metrics'],
+])('passwords are hidden in %s', (text, hidden) => {
+  expect(redact(text)).toBe(hidden);
+});
