@@ -2,7 +2,6 @@ import { type Batch, NO_IMAGE, type WriteKind } from '../model/batch.ts';
 import { UNSENT } from '../wire/row-images.ts';
 import type { Write } from './change.ts';
 import type { Images } from './images.ts';
-import type { TargetTable } from './routes.ts';
 
 /** Deletes come first and inserts last, so that a unique value is freed before it is taken again. */
 const KIND_ORDER: Record<WriteKind, number> = { truncate: 0, delete: 1, absent: 2, update: 3, insert: 4 };
@@ -10,16 +9,13 @@ const KIND_ORDER: Record<WriteKind, number> = { truncate: 0, delete: 1, absent: 
 /** Gathers writes to distinct rows into as few statements as their columns allow. */
 export function toBatches<W extends Write>(writes: W[], images: Images): Batch<W>[] {
   const batches: Batch<W>[] = [];
-  const byTable = new Map<TargetTable, Map<string, Batch<W>>>();
+  const byTable: { known: Map<string, Batch<W>>; lastSignature: string; last: Batch<W> | undefined }[] = [];
   for (const write of writes) {
     const { kind, target, partition } = write;
-    let known = byTable.get(target);
-    if (!known) {
-      known = new Map();
-      byTable.set(target, known);
-    }
+    byTable[target.ordinal] ??= { known: new Map(), lastSignature: '', last: undefined };
+    const table = byTable[target.ordinal]!;
     const signature = signatureOf(write, images);
-    let batch = known.get(signature);
+    let batch = signature === table.lastSignature ? table.last : table.known.get(signature);
     if (!batch) {
       const keepsKey = kind === 'update' && write.newKey === NO_IMAGE;
       const sent = (image: number, withKey: boolean) =>
@@ -36,9 +32,11 @@ export function toBatches<W extends Write>(writes: W[], images: Images): Batch<W
         check: sent(write.check, false),
         rows: [],
       };
-      known.set(signature, batch);
+      table.known.set(signature, batch);
       batches.push(batch);
     }
+    table.lastSignature = signature;
+    table.last = batch;
     batch.rows.push(write);
   }
   return batches.sort((a, b) => KIND_ORDER[a.kind] - KIND_ORDER[b.kind]);

@@ -4,11 +4,11 @@ import type { RowWriter } from '../engines/target.ts';
 import type { Batch } from '../model/batch.ts';
 import type { Subscription } from '../model/subscription.ts';
 import type { Footprint } from '../scheduling/footprint.ts';
-import type { ChangeRecord } from '../wire/record-reader.ts';
+import type { ChangeRecord, Records } from '../wire/record-reader.ts';
 import { toBatches } from './batches.ts';
-import { type Change, toChange } from './change.ts';
+import { toChange } from './change.ts';
 import { fold, type Layers } from './fold.ts';
-import { footprintOf } from './footprint.ts';
+import { footprintOf, splitAround } from './footprint.ts';
 import { Images } from './images.ts';
 import { allMet, Halt, Judge, type Judged } from './judge.ts';
 import type { Router } from './routes.ts';
@@ -17,6 +17,12 @@ export interface Destination {
   writer: RowWriter;
   router: Router;
   subscriptions: Map<string, Subscription>;
+}
+
+export interface Contest {
+  keys: Int32Array;
+  /** Resolves to true once the older groups have committed, or to false if this one must give way. */
+  isOver(): Promise<boolean>;
 }
 
 export interface Verdict {
@@ -33,38 +39,49 @@ export interface Verdict {
 export class ChangeSet {
   private readonly images: Images;
   private readonly changes: Judged[];
-  private folded?: { layers: Layers; batches: Batch[] };
+  private layers?: Layers;
 
   private constructor(
     private readonly destination: Destination,
     bytes: Buffer,
     records: ChangeRecord[],
   ) {
-    this.images = new Images(bytes);
+    this.images = new Images(
+      bytes,
+      records.reduce((cells, { shape }) => cells + shape.columns.length, 0),
+    );
     this.changes = records.map((record, index) =>
       toChange(record, index, destination.router.get(record.shape), this.images),
     );
   }
 
-  static async of(destination: Destination, bytes: Buffer, records: ChangeRecord[]): Promise<ChangeSet> {
-    const shapes = new Set<ChangeRecord['shape']>();
-    for (const { shape } of records) shapes.add(shape);
+  static async of(
+    destination: Destination,
+    { bytes, changes: records, shapes }: Pick<Records, 'bytes' | 'changes' | 'shapes'>,
+  ): Promise<ChangeSet> {
     await destination.router.bind(shapes, destination.subscriptions);
     return new ChangeSet(destination, bytes, records);
   }
 
   footprint(): Footprint {
-    return footprintOf(this.fold().layers, this.images);
+    return footprintOf(this.fold(), this.images);
   }
 
-  /** The fast path, in one round trip. After false, what it wrote must be rolled back. */
-  async writeFolded(): Promise<boolean> {
+  /**
+   * The fast path, in one round trip. Given `contest`, it takes two: the rows that older groups are writing too are
+   * left until those have committed. After false, what it wrote must be rolled back.
+   */
+  async writeFolded(contest?: Contest): Promise<boolean> {
     const { writer, router } = this.destination;
-    const { batches } = this.fold();
+    const write = async (batches: Batch[]) =>
+      batches.length === 0 || allMet(batches, await writer.write(batches, this.images));
+    const batchesOf = (layers: Layers) => layers.flatMap((layer) => toBatches(layer, this.images));
     try {
       const unwritable = this.changes.find((change) => change.kind === 'unwritable');
       if (unwritable) throw unwritable.error;
-      return batches.length === 0 || allMet(batches, await writer.write(batches, this.images));
+      if (!contest?.keys.length) return await write(batchesOf(this.fold()));
+      const [free, held] = splitAround(contest.keys, this.fold(), this.images).map(batchesOf);
+      return (await write(free!)) && (await contest.isOver()) && (await write(held!));
     } catch (error) {
       if (!isRefusal(error)) throw error;
       // The table may have been altered since it was described.
@@ -105,15 +122,13 @@ export class ChangeSet {
     }
   }
 
-  private fold() {
-    if (this.folded) return this.folded;
-    const layers = fold(
-      this.changes.filter((change): change is Change => change.kind !== 'unwritable'),
+  private fold(): Layers {
+    this.layers ??= fold(
+      this.changes.filter((change) => change.kind !== 'unwritable'),
       this.images,
       true,
     );
-    this.folded = { layers, batches: layers.flatMap((layer) => toBatches(layer, this.images)) };
-    return this.folded;
+    return this.layers;
   }
 }
 

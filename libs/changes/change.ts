@@ -20,6 +20,11 @@ export interface Change extends Write {
   record: ChangeRecord;
   /** Its place among the changes that are applied together. */
   index: number;
+  /** Where the last fold put it. */
+  layer: number;
+  slot: number;
+  /** Set on a net that stands for several changes. */
+  folded: Change[] | undefined;
 }
 
 /** A change that cannot be turned into a write at all. */
@@ -50,6 +55,9 @@ export function toChange(
     partition: undefined,
     record,
     index,
+    layer: 0,
+    slot: 0,
+    folded: undefined,
   };
   const { operation } = record;
   if (operation === TRUNCATE) {

@@ -2,15 +2,12 @@ import { NO_IMAGE } from '../model/batch.ts';
 import { UNSENT } from '../wire/row-images.ts';
 import type { Change, Write } from './change.ts';
 import type { Images } from './images.ts';
-import type { TargetTable } from './routes.ts';
 
-/** The net effect of consecutive changes to one key. Its precondition holds only if all of theirs would. */
-export interface Net extends Write {
-  layer: number;
-  first: Change;
-  /** The changes folded into it after the first. */
-  rest: Change[] | undefined;
-}
+/**
+ * The net effect of consecutive changes to one key. Its precondition holds only if all of theirs would. Most keys
+ * change once, so a change serves as its own net until another is folded into it.
+ */
+export type Net = Change;
 
 /** Layers are written in order. Within one, no two nets touch the same row. */
 export type Layers = Net[][];
@@ -21,56 +18,56 @@ interface TableState {
   /** Nothing may go below `floor`. */
   floor: number;
   top: number;
+  /** Then no two changes can meet. */
+  onlyInserts: boolean;
 }
 
 /** With `merge` off, every change stays a write of its own, and only changes to different rows are reordered. */
 export function fold(changes: Change[], images: Images, merge: boolean): Layers {
   const layers: Layers = [];
-  const tables = new Map<TargetTable, TableState>();
-  const searched = new Set<TargetTable>();
-  for (const { kind, target } of changes) if (kind !== 'insert') searched.add(target);
+  const tables: TableState[] = [];
+  for (const { kind, target } of changes) {
+    tables[target.ordinal] ??= { nets: new Map(), floor: 0, top: -1, onlyInserts: true };
+    if (kind !== 'insert') tables[target.ordinal]!.onlyInserts = false;
+  }
   let floor = 0;
 
   for (const change of changes) {
     const { target } = change;
-    let state = tables.get(target);
-    if (!state) {
-      state = { nets: new Map(), floor: 0, top: -1 };
-      tables.set(target, state);
-    }
+    const state = tables[target.ordinal]!;
     let layer = Math.max(floor, state.floor);
-    const net: Net = toNet(change);
     if (target.order === 'group') {
       layer = layers.length;
       floor = layer + 1;
     } else if (target.order === 'table' || change.kind === 'truncate') {
       layer = Math.max(layer, state.top + 1);
       state.floor = layer + 1;
-    } else if (target.key.length > 0 || searched.has(target)) {
+    } else if (!state.onlyInserts) {
       const hash = rowHash(change, images);
       const earlier = state.nets.get(hash);
       if (earlier && earlier.layer >= layer) {
-        if (merge && absorb(earlier, change, images)) continue;
+        if (merge && canAbsorb(earlier, change, images)) {
+          const net = earlier.folded ? earlier : { ...earlier, folded: [earlier] };
+          if (net !== earlier) state.nets.set(hash, net);
+          layers[net.layer]![net.slot] = net;
+          absorb(net, change, images);
+          continue;
+        }
         layer = earlier.layer + 1;
       }
       const moved = movedHash(change, images);
       if (moved !== undefined) {
         layer = Math.max(layer, (state.nets.get(moved)?.layer ?? -1) + 1);
-        state.nets.set(moved, net);
+        state.nets.set(moved, change);
       }
-      state.nets.set(hash, net);
+      state.nets.set(hash, change);
     }
-    net.layer = layer;
     state.top = Math.max(state.top, layer);
     if (layer === layers.length) layers.push([]);
-    layers[layer]!.push(net);
+    change.layer = layer;
+    change.slot = layers[layer]!.push(change) - 1;
   }
   return layers;
-}
-
-function toNet(first: Change): Net {
-  const { kind, target, key, check, values, newKey, partition } = first;
-  return { kind, target, key, check, values, newKey, partition, layer: 0, first, rest: undefined };
 }
 
 /** Identifies the row that a write looks for: by its key, or by all its values where there is none. */
@@ -85,53 +82,54 @@ export function movedHash({ kind, target, key, values, newKey }: Write, images: 
   return images.hash(target, overlay(key, values, target.columns.length, images), target.all, target.seed);
 }
 
-/** Folds the change into the net, unless the two must be written apart. */
-function absorb(net: Net, change: Change, images: Images): boolean {
+function canAbsorb(net: Net, change: Change, images: Images): boolean {
   const { target } = net;
   if (target.key.length === 0 || net.newKey !== NO_IMAGE || change.newKey !== NO_IMAGE) return false;
   const rowExists = net.kind === 'insert' || net.kind === 'update';
   if (change.kind === 'insert' ? net.kind !== 'absent' : !rowExists) return false;
-  if (!images.sameKey(target, net.key, change.key) || !inheritCheck(net, change, images)) return false;
+  if (!images.sameKey(target, net.key, change.key)) return false;
+  if (change.check === NO_IMAGE) return true;
+  // What the change expects of a column must be what the net leaves there, if the net says.
+  for (const column of target.all) {
+    const expected = images.cells[change.check + column]!;
+    if (expected === UNSENT || target.isKey[column]) continue;
+    const known = knownCell(net, column, images);
+    if (known === UNSENT ? net.kind === 'insert' : !images.sameCell(known, expected)) return false;
+  }
+  return true;
+}
 
+function knownCell({ values, check }: Net, column: number, { cells }: Images): number {
+  const written = cells[values + column]!;
+  return written === UNSENT && check !== NO_IMAGE ? cells[check + column]! : written;
+}
+
+function absorb(net: Net, change: Change, images: Images): void {
+  if (change.check !== NO_IMAGE) inheritCheck(net, change, images);
   if (change.kind === 'insert') {
     net.kind = 'insert';
     net.values = change.values;
   } else if (change.kind === 'update') {
-    net.values = overlay(net.values, change.values, target.columns.length, images);
+    net.values = overlay(net.values, change.values, net.target.columns.length, images);
   } else {
     net.kind = net.kind === 'insert' ? 'absent' : 'delete';
     net.values = NO_IMAGE;
   }
-  if (net.rest) net.rest.push(change);
-  else net.rest = [change];
-  return true;
+  net.folded!.push(change);
 }
 
-/**
- * What the change expects of a column must be what the net leaves there. Where the net says nothing of the column,
- * the expectation passes to the net.
- */
-function inheritCheck(net: Net, change: Change, images: Images): boolean {
-  if (change.check === NO_IMAGE) return true;
-  const { columns, isKey } = net.target;
-  let inherits = false;
-  for (let column = 0; column < columns.length; column++) {
+/** Where the net says nothing of a column, what the change expects there becomes the net's own precondition. */
+function inheritCheck(net: Net, change: Change, images: Images): void {
+  const { all, isKey } = net.target;
+  let check = NO_IMAGE;
+  for (const column of all) {
     const expected = images.cells[change.check + column]!;
-    if (expected === UNSENT || isKey[column]) continue;
-    let known = images.cells[net.values + column]!;
-    if (known === UNSENT && net.check !== NO_IMAGE) known = images.cells[net.check + column]!;
-    if (known === UNSENT ? net.kind === 'insert' : !images.sameCell(known, expected)) return false;
-    inherits ||= known === UNSENT;
+    if (expected === UNSENT || isKey[column] || knownCell(net, column, images) !== UNSENT) continue;
+    if (check === NO_IMAGE)
+      check = net.check === NO_IMAGE ? images.create(all.length) : images.clone(net.check, all.length);
+    images.cells[check + column] = expected;
   }
-  if (!inherits) return true;
-  const check = net.check === NO_IMAGE ? images.create(columns.length) : images.clone(net.check, columns.length);
-  const { cells } = images;
-  for (let column = 0; column < columns.length; column++) {
-    if (cells[net.values + column] === UNSENT && cells[check + column] === UNSENT)
-      cells[check + column] = cells[change.check + column]!;
-  }
-  net.check = check;
-  return true;
+  if (check !== NO_IMAGE) net.check = check;
 }
 
 /** `upper`, with its unsent cells filled from `lower`. Neither is changed, because a net may have to be unfolded. */

@@ -7,15 +7,20 @@ const FNV_PRIME = 0x01000193;
 
 /** The row images of one group of changes, in their target tables' column order. */
 export class Images implements RowImages {
-  cells = new Int32Array(1024);
+  cells: Int32Array;
   private used = 0;
 
-  constructor(readonly bytes: Buffer) {}
+  constructor(
+    readonly bytes: Buffer,
+    expectedCells: number,
+  ) {
+    this.cells = new Int32Array(expectedCells);
+  }
 
   /** A new image with nothing sent. It may replace `cells`, so read that afterwards. */
   create(width: number): number {
     if (this.used + width > this.cells.length) {
-      const grown = new Int32Array(Math.max(this.cells.length * 4, this.used + width));
+      const grown = new Int32Array(Math.max(this.cells.length * 2, this.used + width));
       grown.set(this.cells);
       this.cells = grown;
     }

@@ -84,8 +84,8 @@ export class Judge {
       for (const net of layer) {
         const finding = findings.get(net);
         if (!finding) writes.push(net);
-        else if (net.rest) unfolded.push([net.first], net.rest);
-        else writes.push(...this.resolve(net.first, finding));
+        else if (net.folded) unfolded.push(net.folded);
+        else writes.push(...this.resolve(net, finding));
       }
       const batches = toBatches(writes, this.images);
       if (batches.length > 0 && !allMet(batches, await this.writer.write(batches, this.images))) {

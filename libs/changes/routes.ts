@@ -11,6 +11,8 @@ const DESCRIPTION_LIFETIME_MS = 60_000;
 
 export interface TargetTable extends BoundTable {
   subscription: Subscription;
+  /** Small and unique within its router, so that per-row code can use arrays in place of maps. */
+  ordinal: number;
   /** Stands for the table in hashes and footprints. */
   seed: number;
   all: number[];
@@ -38,6 +40,7 @@ export const fault = (sqlState: string, message: string) => new DatabaseError(me
 /** Binds shapes to target tables, reading the catalog whenever a shape is new. */
 export class Router {
   private readonly routes = new Map<Shape, Route | DatabaseError>();
+  private readonly ordinals = new Map<string, number>();
   private describedAt = 0;
 
   constructor(private readonly writer: Pick<RowWriter, 'describe'>) {}
@@ -66,13 +69,23 @@ export class Router {
     }
     for (const [i, subscription] of known.entries()) {
       const own = siblings.get(subscription.name)!;
-      const target = bindTable(subscription, tables[i], own);
+      const target = bindTable(subscription, tables[i], own, this.ordinalOf(subscription.name));
       for (const shape of own) this.routes.set(shape, target instanceof DatabaseError ? target : route(shape, target));
     }
   }
+
+  private ordinalOf(name: string): number {
+    if (!this.ordinals.has(name)) this.ordinals.set(name, this.ordinals.size);
+    return this.ordinals.get(name)!;
+  }
 }
 
-function bindTable(subscription: Subscription, table: Table | undefined, shapes: Shape[]): TargetTable | DatabaseError {
+function bindTable(
+  subscription: Subscription,
+  table: Table | undefined,
+  shapes: Shape[],
+  ordinal: number,
+): TargetTable | DatabaseError {
   const name = formatTableName(subscription.target);
   if (!table) return fault('42P01', `the target table ${name} does not exist`);
   const sent = shapes.flatMap((shape) => shape.columns);
@@ -105,6 +118,7 @@ function bindTable(subscription: Subscription, table: Table | undefined, shapes:
     columns,
     key,
     subscription,
+    ordinal,
     seed: crc32(name) | 0,
     all,
     isKey: all.map((index) => key.includes(index)),

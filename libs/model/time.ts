@@ -1,7 +1,11 @@
 /** Microseconds since 1970, UTC. For commit times only: column values are never parsed. */
 export type Micros = number;
 
+/** Commits come many to a second, and formatting a date is slow. */
+const last = { second: Number.NaN, text: '' };
+
 export function isoMicros(time: Micros): string {
-  const fraction = String(time % 1_000_000).padStart(6, '0');
-  return `${new Date(Math.floor(time / 1000)).toISOString().slice(0, 19)}.${fraction}Z`;
+  const second = Math.floor(time / 1_000_000);
+  if (second !== last.second) Object.assign(last, { second, text: new Date(second * 1000).toISOString().slice(0, 20) });
+  return `${last.text}${String(time - second * 1_000_000).padStart(6, '0')}Z`;
 }

@@ -8,21 +8,20 @@ export interface Footprint {
   exclusive: Int32Array;
 }
 
-export function overlaps(a: Footprint, b: Footprint): boolean {
-  return (
-    a.alone ||
-    b.alone ||
-    intersect(a.keys, b.keys) ||
-    intersect(a.exclusive, b.tables) ||
-    intersect(a.tables, b.exclusive)
-  );
+/** The keys that the group must leave until the older ones have committed. Undefined if it must leave everything. */
+export function contestedKeys(group: Footprint, older: Footprint[]): Int32Array | undefined {
+  const excludes = (other: Footprint) =>
+    group.alone ||
+    other.alone ||
+    common(group.exclusive, other.tables).length + common(group.tables, other.exclusive).length > 0;
+  return older.some(excludes) ? undefined : Int32Array.from(older.flatMap((other) => common(group.keys, other.keys)));
 }
 
-function intersect(a: Int32Array, b: Int32Array): boolean {
+function common(a: Int32Array, b: Int32Array): number[] {
+  const found: number[] = [];
   for (let i = 0, j = 0; i < a.length && j < b.length; ) {
-    if (a[i] === b[j]) return true;
-    if (a[i]! < b[j]!) i++;
-    else j++;
+    if (a[i]! > b[j]!) j++;
+    else if (a[i++] === b[j]) found.push(b[j]!);
   }
-  return false;
+  return found;
 }

@@ -1,6 +1,6 @@
 export interface OutgoingMessage {
   body: Buffer;
-  contentType: string;
+  contentType?: string;
   headers: Record<string, string | number | boolean>;
 }
 

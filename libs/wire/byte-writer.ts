@@ -1,23 +1,64 @@
 import type { Position } from '../model/position.ts';
 
 /** Below this, a loop beats the call into Buffer.copy. */
-const SHORT_COPY_BYTES = 48;
+const SHORT_COPY_BYTES = 256;
+
+/** Buffer's own 64-bit methods take several BigInt steps each, where a DataView takes one. */
+const scratch = new DataView(new ArrayBuffer(8));
+const scratchBytes = new Uint8Array(scratch.buffer);
+
+export function writeUint64(bytes: Buffer, at: number, value: bigint): void {
+  scratch.setBigUint64(0, value);
+  for (let i = 0; i < 8; i++) bytes[at + i] = scratchBytes[i]!;
+}
+
+export function readUint64(bytes: Buffer, at: number): bigint {
+  for (let i = 0; i < 8; i++) scratchBytes[i] = bytes[at + i]!;
+  return scratch.getBigUint64(0);
+}
+
+/** Unchecked, for loops that know their bounds. */
+export function readInt32(bytes: Buffer, at: number): number {
+  return (bytes[at]! << 24) | (bytes[at + 1]! << 16) | (bytes[at + 2]! << 8) | bytes[at + 3]!;
+}
+
+export function writeInt32(bytes: Buffer, at: number, value: number): void {
+  bytes[at] = value >>> 24;
+  bytes[at + 1] = value >>> 16;
+  bytes[at + 2] = value >>> 8;
+  bytes[at + 3] = value;
+}
 
 export function writePosition(bytes: Buffer, at: number, position: Position): void {
-  bytes.writeBigUInt64BE(position >> 64n, at);
-  bytes.writeBigUInt64BE(BigInt.asUintN(64, position), at + 8);
+  writeUint64(bytes, at, position > 0xffff_ffff_ffff_ffffn ? position >> 64n : 0n);
+  writeUint64(bytes, at + 8, position);
 }
 
 export function readPosition(bytes: Buffer, at: number): Position {
-  const high = bytes.readBigUInt64BE(at);
-  const low = bytes.readBigUInt64BE(at + 8);
-  return high === 0n ? low : (high << 64n) | low;
+  const low = readUint64(bytes, at + 8);
+  return readInt32(bytes, at) === 0 && readInt32(bytes, at + 4) === 0 ? low : (readUint64(bytes, at) << 64n) | low;
+}
+
+/** Reads a buffer four bytes at a time. The view is kept, since the same buffer is asked for many times running. */
+export class WordView {
+  private bytes?: Uint8Array;
+  private view: DataView = scratch;
+
+  of(bytes: Uint8Array): DataView {
+    if (bytes !== this.bytes) {
+      this.bytes = bytes;
+      this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    }
+    return this.view;
+  }
 }
 
 /** A growing buffer, big-endian. */
 export class ByteWriter {
   bytes: Buffer;
   length = 0;
+  private readonly ownWords = new WordView();
+  private readonly sourceWords = new WordView();
 
   constructor(private readonly capacity = 64 * 1024) {
     this.bytes = Buffer.allocUnsafe(capacity);
@@ -45,7 +86,7 @@ export class ByteWriter {
 
   int32(value: number): void {
     const at = this.skip(4);
-    this.bytes.writeInt32BE(value, at);
+    writeInt32(this.bytes, at, value);
   }
 
   text(value: string): void {
@@ -55,10 +96,19 @@ export class ByteWriter {
 
   copy(source: Uint8Array, start = 0, end = source.length): void {
     let at = this.skip(end - start);
-    const bytes = this.bytes;
-    if (end - start > SHORT_COPY_BYTES)
-      bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
-    else for (let from = start; from < end; from++) bytes[at++] = source[from]!;
+    if (end - start > SHORT_COPY_BYTES) {
+      this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
+      return;
+    }
+    const reading = this.sourceWords.of(source);
+    const writing = this.words;
+    let from = start;
+    for (; from + 4 <= end; from += 4, at += 4) writing.setInt32(at, reading.getInt32(from, true), true);
+    while (from < end) writing.setUint8(at++, reading.getUint8(from++));
+  }
+
+  get words(): DataView {
+    return this.ownWords.of(this.bytes);
   }
 
   view(start = 0, end = this.length): Buffer {
@@ -67,6 +117,10 @@ export class ByteWriter {
 
   /** Removes the first `count` bytes. Memory taken for one huge value is given back. */
   drop(count = this.length): void {
+    if (count === this.length && this.bytes.length <= this.capacity * 256) {
+      this.length = 0;
+      return;
+    }
     const rest = this.view(count);
     if (this.bytes.length > this.capacity * 256) this.bytes = Buffer.allocUnsafe(Math.max(this.capacity, rest.length));
     this.length = rest.copy(this.bytes);

@@ -2,20 +2,18 @@ import { crc32 } from 'node:zlib';
 import { QrelayError } from '../model/errors.ts';
 import type { Position } from '../model/position.ts';
 import type { Micros } from '../model/time.ts';
-import { readPosition, writePosition } from './byte-writer.ts';
+import { readPosition, readUint64, writePosition, writeUint64 } from './byte-writer.ts';
 
 // The layout is specified in docs/message-format.md.
 export const FORMAT_VERSION = 1;
 export const HEADER_BYTES = 76;
-export const CONTENT_TYPE = 'application/vnd.qrelay';
 const MAGIC = 0x5152;
 const MORE = 1;
 const BEHIND = 2;
 const SIGNAL = 4;
 
 export interface Envelope {
-  /** Sixteen hexadecimal digits. */
-  installation: string;
+  installation: bigint;
   epoch: number;
   /** The message covers the log after `previous`, up to and including `position`. */
   previous: Position;
@@ -31,6 +29,10 @@ export interface Envelope {
   commitTime: Micros;
 }
 
+/** Control tables and slots have an installation's id as sixteen hexadecimal digits. */
+export const parseInstallation = (id: string) => BigInt(`0x${id}`);
+export const formatInstallation = (id: bigint) => id.toString(16).padStart(16, '0');
+
 export class UnreadableMessage extends QrelayError {}
 
 export function encodeMessage(envelope: Envelope, body: Buffer): Buffer {
@@ -38,7 +40,7 @@ export function encodeMessage(envelope: Envelope, body: Buffer): Buffer {
   message.writeUInt16BE(MAGIC, 0);
   message[2] = FORMAT_VERSION;
   message[3] = (envelope.more ? MORE : 0) | (envelope.behind ? BEHIND : 0) | (envelope.signal ? SIGNAL : 0);
-  message.write(envelope.installation, 8, 8, 'hex');
+  writeUint64(message, 8, envelope.installation);
   writePosition(message, 16, envelope.previous);
   writePosition(message, 32, envelope.position);
   message.writeUInt32BE(envelope.epoch, 48);
@@ -54,7 +56,7 @@ export function encodeMessage(envelope: Envelope, body: Buffer): Buffer {
 
 /** Seeded with the four bytes before it, so that it covers everything but itself. */
 function checksum(message: Buffer): number {
-  return crc32(message.subarray(8), message.readUInt32BE(0));
+  return crc32(new Uint8Array(message.buffer, message.byteOffset + 8, message.length - 8), message.readUInt32BE(0));
 }
 
 export function decodeEnvelope(message: Buffer): Envelope {
@@ -72,7 +74,7 @@ export function decodeEnvelope(message: Buffer): Envelope {
   }
   const flags = message[3]!;
   return {
-    installation: message.toString('hex', 8, 16),
+    installation: readUint64(message, 8),
     previous: readPosition(message, 16),
     position: readPosition(message, 32),
     epoch: message.readUInt32BE(48),

@@ -6,7 +6,7 @@ import { RecordWriter } from './record-writer.ts';
 import type { EncodedShape, Transaction } from './records.ts';
 
 export interface MessageOptions {
-  installation: string;
+  installation: bigint;
   epoch: number;
   /** The position that the first message follows. */
   after: Position;

@@ -1,6 +1,6 @@
 import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../model/change.ts';
 import type { Signal } from '../model/subscription.ts';
-import { readPosition } from './byte-writer.ts';
+import { readInt32, readPosition, readUint64 } from './byte-writer.ts';
 import { UnreadableMessage } from './envelope.ts';
 import {
   BEGIN_RECORD,
@@ -23,8 +23,11 @@ export interface ChangeRecord {
 }
 
 export interface Records {
+  bytes: Buffer;
   changes: ChangeRecord[];
   signals: Signal[];
+  /** Every shape that the changes use, and perhaps more. */
+  shapes: Set<EncodedShape>;
   /** How many bytes were whole records. The rest belongs in front of the next segment. */
   consumed: number;
 }
@@ -35,29 +38,34 @@ const malformed = (what: string) => new UnreadableMessage(`The message is malfor
 export class RecordReader {
   private readonly shapes = new Map<number, EncodedShape>();
   private readonly slots: EncodedShape[] = [];
+  /** The shapes that earlier segments of this transaction declared. */
+  private inUse?: Set<EncodedShape>;
   private transaction?: Transaction;
 
   read(bytes: Buffer): Records {
     const changes: ChangeRecord[] = [];
     const signals: Signal[] = [];
+    const shapes = new Set(this.inUse);
     let at = 0;
     while (at + RECORD_HEADER_BYTES <= bytes.length) {
       const tag = bytes[at]!;
       const start = at + RECORD_HEADER_BYTES;
-      const end = start + bytes.readUInt32BE(at + 1);
+      const end = start + (readInt32(bytes, at + 1) >>> 0);
       if (end > bytes.length) break;
       if (tag === UPDATE || tag === INSERT || tag === DELETE || tag === TRUNCATE) {
-        const shape = end - start >= 4 ? this.slots[bytes.readUInt32BE(start)] : undefined;
+        const shape = end - start >= 4 ? this.slots[readInt32(bytes, start)] : undefined;
         if (!shape || !this.transaction) throw malformed('a row has no table or no transaction');
         changes.push({ operation: tag, transaction: this.transaction, shape, start: start + 4, end });
       } else if (tag === BEGIN_RECORD && end - start === 32) {
         this.transaction = {
           position: readPosition(bytes, start),
           commitTime: bytes.readDoubleBE(start + 16),
-          id: bytes.readBigUInt64BE(start + 24),
+          id: readUint64(bytes, start + 24),
         };
       } else if (tag === SHAPE_RECORD && end - start > 4 + SHAPE_ID_BYTES) {
-        this.slots[bytes.readUInt32BE(start)] = this.shape(bytes, start + 4, end);
+        const shape = this.shape(bytes, start + 4, end);
+        this.slots[readInt32(bytes, start)] = shape;
+        shapes.add(shape);
       } else if (tag === SIGNAL_RECORD) {
         signals.push(parsed(() => JSON.parse(bytes.toString('utf8', start, end))));
       } else {
@@ -65,18 +73,21 @@ export class RecordReader {
       }
       at = end;
     }
-    return { changes, signals, consumed: at };
+    this.inUse = shapes;
+    return { bytes, changes, signals, shapes, consumed: at };
   }
 
   /** For bytes that must end where a record does. */
   readWhole(bytes: Buffer): Records {
     const records = this.read(bytes);
+    this.inUse = undefined;
+    this.slots.length = 0;
     if (records.consumed < bytes.length) throw malformed('it ends inside a record');
     return records;
   }
 
   private shape(bytes: Buffer, start: number, end: number): EncodedShape {
-    const id = bytes.readUIntBE(start, SHAPE_ID_BYTES);
+    const id = readInt32(bytes, start) * 65536 + bytes[start + 4]! * 256 + bytes[start + 5]!;
     let shape = this.shapes.get(id);
     if (!shape) {
       shape = parsed(() => decodeShape(bytes.subarray(start, end)));

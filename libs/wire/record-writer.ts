@@ -1,7 +1,14 @@
 import type { Operation } from '../model/change.ts';
 import type { Signal } from '../model/subscription.ts';
-import { ByteWriter, writePosition } from './byte-writer.ts';
-import { BEGIN_RECORD, type EncodedShape, SHAPE_RECORD, SIGNAL_RECORD, type Transaction } from './records.ts';
+import { ByteWriter, writeInt32, writePosition, writeUint64 } from './byte-writer.ts';
+import {
+  BEGIN_RECORD,
+  type EncodedShape,
+  RECORD_HEADER_BYTES,
+  SHAPE_RECORD,
+  SIGNAL_RECORD,
+  type Transaction,
+} from './records.ts';
 
 /** Writes records so that a reader needs nothing from before the last `clear`. */
 export class RecordWriter {
@@ -13,7 +20,7 @@ export class RecordWriter {
     const at = this.out.skip(32);
     writePosition(this.out.bytes, at, position);
     this.out.bytes.writeDoubleBE(commitTime, at + 16);
-    this.out.bytes.writeBigUInt64BE(id, at + 24);
+    writeUint64(this.out.bytes, at + 24, id);
   }
 
   /** `bytes` from `start` to `end` are the row's images, which are copied as they are. */
@@ -52,7 +59,8 @@ export class RecordWriter {
   }
 
   private header(tag: number, length: number): void {
-    this.out.byte(tag);
-    this.out.int32(length);
+    const at = this.out.skip(RECORD_HEADER_BYTES);
+    this.out.bytes[at] = tag;
+    writeInt32(this.out.bytes, at + 1, length);
   }
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Position } from '../model/position.ts';
-import type { Partition, Shape } from '../model/shape.ts';
+import type { Shape } from '../model/shape.ts';
 import type { ValueKind } from '../model/table.ts';
 import type { Micros } from '../model/time.ts';
 
@@ -23,21 +23,50 @@ export interface EncodedShape extends Shape {
   encoded: Buffer;
 }
 
-type ColumnTuple = [name: string, type: string, kind: ValueKind, identity: 0 | 1];
+/** A kind travels as its index here, so the order is part of the format. */
+const KINDS: ValueKind[] = [
+  'other',
+  'boolean',
+  'integer',
+  'decimal',
+  'float',
+  'text',
+  'binary',
+  'date',
+  'time',
+  'timestamp',
+  'timestamptz',
+  'uuid',
+  'json',
+  'xml',
+  'enum',
+];
+const FIRST_FLAG = 0x41;
 
+/** Every message repeats its shapes, so they are kept short: fields with a NUL between them. */
 export function encodeShape(shape: Shape): EncodedShape {
-  const columns = shape.columns.map((c): ColumnTuple => [c.name, c.type, c.kind, c.identity ? 1 : 0]);
-  const json = Buffer.from(
-    JSON.stringify([shape.subscription, columns, ...(shape.partition ? [shape.partition] : [])]),
+  const columns = shape.columns.flatMap(({ name, type, kind, identity }) => [
+    String.fromCharCode(FIRST_FLAG + 2 * KINDS.indexOf(kind) + Number(identity)) + name,
+    type === kind ? '' : type,
+  ]);
+  const text = Buffer.from(
+    [shape.subscription, shape.partition ? JSON.stringify(shape.partition) : '', ...columns].join('\0'),
   );
-  const id = createHash('sha256').update(json).digest().subarray(0, SHAPE_ID_BYTES);
-  return { ...shape, encoded: Buffer.concat([id, json]) };
+  const id = createHash('sha256').update(text).digest().subarray(0, SHAPE_ID_BYTES);
+  return { ...shape, encoded: Buffer.concat([id, text]) };
 }
 
 export function decodeShape(encoded: Buffer): EncodedShape {
-  const [subscription, tuples, partition]: [string, ColumnTuple[], Partition?] = JSON.parse(
-    encoded.toString('utf8', SHAPE_ID_BYTES),
-  );
-  const columns = tuples.map(([name, type, kind, identity]) => ({ name, type, kind, identity: identity === 1 }));
-  return { subscription, columns, partition, encoded: Buffer.from(encoded) };
+  const [subscription = '', partition, ...fields] = encoded.toString('utf8', SHAPE_ID_BYTES).split('\0');
+  const columns = Array.from({ length: fields.length >> 1 }, (_, i) => {
+    const flag = fields[2 * i]!.charCodeAt(0) - FIRST_FLAG;
+    const kind = KINDS[flag >> 1] ?? 'other';
+    return { name: fields[2 * i]!.slice(1), type: fields[2 * i + 1] || kind, kind, identity: (flag & 1) === 1 };
+  });
+  return {
+    subscription,
+    columns,
+    partition: partition ? JSON.parse(partition) : undefined,
+    encoded: Buffer.from(encoded),
+  };
 }

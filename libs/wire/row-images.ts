@@ -1,5 +1,6 @@
 import type { RowValues } from '../model/change.ts';
 import type { Shape } from '../model/shape.ts';
+import { readInt32 } from './byte-writer.ts';
 import { UnreadableMessage } from './envelope.ts';
 
 // An image is a role byte, a 16-bit column count, then a cell for each column.
@@ -16,9 +17,7 @@ export const TEXT_CELL = 0x74;
 export const NULL = -1;
 export const UNSENT = -2;
 
-export function lengthAt(bytes: Buffer, cell: number): number {
-  return (bytes[cell]! << 24) | (bytes[cell + 1]! << 16) | (bytes[cell + 2]! << 8) | bytes[cell + 3]!;
-}
+export const lengthAt = readInt32;
 
 export function textAt(bytes: Buffer, cell: number): string {
   return bytes.toString('utf8', cell + 4, cell + 4 + lengthAt(bytes, cell));

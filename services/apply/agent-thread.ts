@@ -4,11 +4,11 @@ import { connectWriter } from '../../libs/engines/registry.ts';
 import { messageOf } from '../../libs/model/errors.ts';
 import { UnreadableMessage } from '../../libs/wire/envelope.ts';
 import { Agent } from './agent.ts';
-import type { AgentSettings, FromAgent, ToAgent } from './protocol.ts';
+import type { AgentSettings, FromAgent, Job, ToAgent } from './protocol.ts';
 import { Turn } from './turn.ts';
 
 const port = parentPort!;
-const send = (message: FromAgent) => port.postMessage(message);
+const send = (message: FromAgent, ...transfer: ArrayBuffer[]) => port.postMessage(message, transfer);
 
 function fail(error: unknown): void {
   send({
@@ -16,6 +16,12 @@ function fail(error: unknown): void {
     message: messageOf(error),
     permanent: isRefusal(error) || error instanceof UnreadableMessage,
   });
+}
+
+async function run(agent: Agent, job: Job, turn: Turn): Promise<void> {
+  const outcome = await agent.run(job, turn, (footprint) => send({ type: 'prepared', footprint }));
+  if (job.kind === 'drain') send({ type: 'done', outcome });
+  else send({ type: 'done', outcome, spent: job.bytes.buffer }, job.bytes.buffer);
 }
 
 async function main(settings: AgentSettings): Promise<void> {
@@ -26,7 +32,7 @@ async function main(settings: AgentSettings): Promise<void> {
       case 'define':
         return agent.define(message.definitions);
       case 'start':
-        return turn.start();
+        return turn.start(message.contested);
       case 'yield':
         return turn.yield();
       case 'oldest':
@@ -34,9 +40,7 @@ async function main(settings: AgentSettings): Promise<void> {
       case 'run':
         turn = new Turn();
         if (message.oldest) turn.becomeOldest(message.wary);
-        agent
-          .run(message.job, turn, (footprint) => send({ type: 'prepared', footprint }))
-          .then((outcome) => send({ type: 'done', outcome }), fail);
+        run(agent, message.job, turn).catch(fail);
     }
   });
   send({ type: 'connected' });

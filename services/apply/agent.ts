@@ -66,35 +66,35 @@ export class Agent {
   private async write(job: Job, turn: Turn, announce: (footprint: Footprint) => void): Promise<TargetTransaction> {
     const work = job.kind === 'group' ? await this.groupWork(job, announce) : this.otherWork(job);
     await turn.mayWrite;
-    let fast = !turn.wary;
-    while (fast) {
-      const transaction = new TargetTransaction(this.context, 'fast');
-      fast = await transaction.timed(work).catch((error) => {
+    const run = async (path: 'fast' | 'judged') => {
+      const early = !turn.isOldest;
+      const transaction = new TargetTransaction(this.context, path, turn.contest);
+      const startedAt = performance.now() - turn.waitedMs;
+      const written = await work(transaction).catch((error) => {
         // A group that ran early may lose a deadlock. If the connection is what failed, the rollback fails too.
-        if (error instanceof DatabaseError && !turn.isOldest) return false;
+        if (error instanceof DatabaseError && early) return false;
         throw error;
       });
-      if (fast) await turn.oldestOrYielded;
-      if (fast && turn.isOldest) return transaction;
+      transaction.tally.writeMs = performance.now() - turn.waitedMs - startedAt;
+      return written ? transaction : undefined;
+    };
+    if (!turn.wary) {
+      const transaction = await run('fast');
+      if (transaction && (await turn.comes())) return transaction;
       await this.writer.rollback();
       await turn.oldest;
     }
-    const transaction = new TargetTransaction(this.context, 'judged');
-    await transaction.timed(work);
-    return transaction;
+    return (await run('judged'))!;
   }
 
   /** Decodes and folds the group while older ones are still being written. */
   private async groupWork(job: JobOf<'group'>, announce: (footprint: Footprint) => void): Promise<Work> {
-    const bytes = Buffer.from(job.bytes.buffer, 0, job.bytes.length);
-    const records = this.reader
-      .readWhole(bytes)
-      .changes.filter(({ transaction }) => transaction.position > job.previous);
-    let prepared: Piece | undefined = await new TargetTransaction(this.context, 'fast').prepare(bytes, records);
+    const records = this.reader.readWhole(Buffer.from(job.bytes.buffer, 0, job.bytes.length));
+    let prepared: Piece | undefined = await new TargetTransaction(this.context, 'fast').prepare(records, job.previous);
     announce(prepared.changes.footprint());
     return async (transaction) => {
       // Prepared anew for a second try, since the table may have been described anew.
-      const piece = prepared ?? (await transaction.prepare(bytes, records));
+      const piece = prepared ?? (await transaction.prepare(records, job.previous));
       prepared = undefined;
       return transaction.write(piece, { position: job.position, part: 0 });
     };
@@ -104,12 +104,12 @@ export class Agent {
     if (job.kind === 'drain') return (transaction) => drain(transaction, job.subscriptions, job.position);
     const { control, queue } = this.context;
     return async (transaction) => {
-      const joiner = new SegmentJoiner(this.reader);
+      const joiner = new SegmentJoiner(new RecordReader());
       for (let part = 0; part <= job.staged.count && !transaction.stop; part++) {
         const isLast = part === job.staged.count;
         const whole = joiner.add(isLast ? job.bytes : await readSegment(control, queue, job.staged, part), isLast);
         if (!whole) continue;
-        const piece = await transaction.prepare(whole.bytes, whole.changes);
+        const piece = await transaction.prepare(whole, job.previous);
         if (!(await transaction.write(piece, { position: job.position, part }))) return false;
       }
       return true;

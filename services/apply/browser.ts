@@ -61,7 +61,7 @@ export class Browser {
   }
 
   committed(job: Job, outcome: Outcome): void {
-    if (job.kind === 'group') this.size.observe(job.rows, outcome.writeMs);
+    if (job.kind === 'group') this.size.observe(job.rows, outcome.rows.length, outcome.writeMs, outcome.commitMs);
     if (outcome.stop) return;
     this.inbox.checkpoint = job.position;
     this.inbox.settle();

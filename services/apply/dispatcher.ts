@@ -1,10 +1,17 @@
+import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { deferred } from '../../libs/runtime/deferred.ts';
-import { type Footprint, overlaps } from '../../libs/scheduling/footprint.ts';
+import { AgentGrowth } from '../../libs/scheduling/agent-growth.ts';
+import { contestedKeys, type Footprint } from '../../libs/scheduling/footprint.ts';
 import type { AgentSettings, Definitions, FromAgent, Job, Outcome, ToAgent } from './protocol.ts';
 
 /** Well under the second after which the target would break a deadlock by failing one side. */
 const STALL_MS = 600;
+
+// For the threads started from here on. A young generation that starts small would copy every group's objects
+// several times over, and deep inlining costs each thread more to compile than it saves.
+setFlagsFromString('--min-semi-space-size=16');
+setFlagsFromString('--max-inlined-bytecode-size-cumulative=200');
 
 /** The queue cannot get past this by trying again. */
 export class PermanentFailure extends Error {}
@@ -12,6 +19,8 @@ export class PermanentFailure extends Error {}
 export interface DispatcherEvents {
   /** Jobs end in the order submitted. `waited` says that it had to wait for an older one's rows. */
   committed(job: Job, outcome: Outcome, waited: boolean): void;
+  /** An agent has finished with a job's buffer. */
+  spent(buffer: ArrayBuffer): void;
   changed(): void;
   failed(error: Error): void;
 }
@@ -30,6 +39,7 @@ export class Dispatcher {
   private readonly idleAgents: Worker[] = [];
   private readonly flights: Flight[] = [];
   private readonly firstConnection = deferred();
+  private readonly growth = new AgentGrowth();
   private definitions?: Definitions;
   private limit = 1;
   private wary = false;
@@ -44,8 +54,9 @@ export class Dispatcher {
   ) {}
 
   /** Resolves once an agent is connected. The others are started when there is work for them. */
-  start(): Promise<void> {
-    this.idleAgents.push(this.spawn());
+  start(agents: number): Promise<void> {
+    // With two, one decodes the next group while the other writes.
+    for (let i = 0; i < Math.min(2, agents); i++) this.idleAgents.push(this.spawn());
     return this.firstConnection.promise;
   }
 
@@ -56,7 +67,9 @@ export class Dispatcher {
   /** Jobs that only wait for each other gain nothing from more threads. */
   get hasRoom(): boolean {
     const started = this.flights.filter((flight) => flight.started).length;
-    return this.isIdle || (this.flights.length < this.limit && this.flights.length < 2 * started);
+    if (this.isIdle) return true;
+    if (this.flights.length >= Math.min(this.limit, 2 * started)) return false;
+    return this.idleAgents.length > 0 || this.growth.isWorthwhile();
   }
 
   /** Only while idle. */
@@ -89,6 +102,7 @@ export class Dispatcher {
     agent.on('error', this.events.failed);
     if (this.definitions) post(agent, { type: 'define', definitions: this.definitions });
     this.agents.push(agent);
+    this.growth.grew();
     return agent;
   }
 
@@ -98,7 +112,10 @@ export class Dispatcher {
       this.events.failed(new (message.permanent ? PermanentFailure : Error)(message.message));
     else if (message.type === 'prepared')
       this.flights.find((flight) => flight.agent === agent)!.footprint = message.footprint;
-    else this.finish(message.outcome);
+    else {
+      if (message.spent) this.events.spent(message.spent);
+      this.finish(message.outcome);
+    }
     if (this.halted) return;
     this.startIndependent();
     this.events.changed();
@@ -129,9 +146,10 @@ export class Dispatcher {
       const { footprint } = flight;
       if (!footprint) return;
       if (!flight.started) {
-        flight.started = !older.some((other) => overlaps(other, footprint));
-        flight.waited ||= !flight.started;
-        if (flight.started) post(flight.agent, { type: 'start' });
+        const contested = contestedKeys(footprint, older);
+        flight.started = contested !== undefined;
+        flight.waited ||= contested?.length !== 0;
+        if (contested) post(flight.agent, { type: 'start', contested });
       }
       older.push(footprint);
     }

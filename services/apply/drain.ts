@@ -1,7 +1,7 @@
 import { Router } from '../../libs/changes/routes.ts';
 import { takeSpill } from '../../libs/control/spill.ts';
 import { changeState, TARGETS } from '../../libs/control/targets.ts';
-import { formatPosition, type Position } from '../../libs/model/position.ts';
+import { formatPosition, type Position, START } from '../../libs/model/position.ts';
 import type { Subscription } from '../../libs/model/subscription.ts';
 import { MAX_GROUP_BYTES } from '../../libs/scheduling/group-size.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
@@ -34,7 +34,7 @@ export async function drain(transaction: TargetTransaction, names: string[], che
         break;
       }
       budget -= spill.bytes.length;
-      const piece = await transaction.prepare(spill.bytes, reader.readWhole(spill.bytes).changes, destination);
+      const piece = await transaction.prepare(reader.readWhole(spill.bytes), START, destination);
       if (!(await transaction.write(piece, spill.key, loadPosition === null))) return false;
     }
   }

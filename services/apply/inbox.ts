@@ -3,7 +3,14 @@ import Denque from 'denque';
 import type { Position } from '../../libs/model/position.ts';
 import { isCovered, type Segments, Sequencer } from '../../libs/scheduling/sequencer.ts';
 import type { Inlet } from '../../libs/transport/transport.ts';
-import { decodeEnvelope, type Envelope, HEADER_BYTES, isSegment, UnreadableMessage } from '../../libs/wire/envelope.ts';
+import {
+  decodeEnvelope,
+  type Envelope,
+  formatInstallation,
+  HEADER_BYTES,
+  isSegment,
+  UnreadableMessage,
+} from '../../libs/wire/envelope.ts';
 import { type Body, Spool } from './spool.ts';
 
 /** The inlet is set once it is open, which can be after its first delivery. */
@@ -49,7 +56,7 @@ export class Inbox {
   private advancedAt = Date.now();
 
   constructor(
-    public installation: string | null,
+    public installation: bigint | undefined,
     public checkpoint: Position,
     public staged: Segments | undefined,
   ) {
@@ -153,7 +160,7 @@ export class Inbox {
     this.installation ??= envelope.installation;
     if (envelope.installation === this.installation) return envelope;
     throw new UnreadableMessage(
-      `The message comes from installation ${envelope.installation}, and this target follows ${this.installation}.`,
+      `The message comes from installation ${formatInstallation(envelope.installation)}, and this target follows ${formatInstallation(this.installation)}.`,
       'Give each installation its own queue.',
     );
   }

@@ -36,6 +36,7 @@ export interface Outcome {
   spilled: number;
   /** Time spent at the target, without the wait for its turn. */
   writeMs: number;
+  commitMs: number;
   disabled: string[];
   activated: string[];
   stop?: { action: ErrorAction; reason: string };
@@ -45,12 +46,12 @@ export interface Outcome {
 export type ToAgent =
   | { type: 'define'; definitions: Definitions }
   | { type: 'run'; job: Job; oldest: boolean; wary: boolean }
-  | { type: 'start' }
+  | { type: 'start'; contested: Int32Array }
   | { type: 'yield' }
   | { type: 'oldest'; wary: boolean };
 
 export type FromAgent =
   | { type: 'connected' }
   | { type: 'prepared'; footprint: Footprint }
-  | { type: 'done'; outcome: Outcome }
+  | { type: 'done'; outcome: Outcome; spent?: ArrayBuffer }
   | { type: 'failed'; message: string; permanent: boolean };

@@ -20,6 +20,7 @@ import { wayPastStop } from '../../libs/operations/advice.ts';
 import { pause, Scope } from '../../libs/runtime/scope.ts';
 import { FatalError } from '../../libs/runtime/supervise.ts';
 import { Wakeup } from '../../libs/runtime/wakeup.ts';
+import { formatInstallation, parseInstallation } from '../../libs/wire/envelope.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
 import { Browser, QueueStopped } from './browser.ts';
 import { consume } from './consume.ts';
@@ -108,7 +109,9 @@ export class ApplySession {
     const { position } = await readCheckpoint(control, queue, true);
     const staged = await readStaged(control, queue);
     if (staged && staged.position <= position) await clearSegments(control, queue);
-    const inbox = scope.own(new Inbox(stored.installation, position, staged));
+    const inbox = scope.own(
+      new Inbox(stored.installation ? parseInstallation(stored.installation) : undefined, position, staged),
+    );
     this.inbox = inbox;
     const wakeup = new Wakeup(scope.signal);
     const loader = new Loader(scope, { config, map, control, lease, log, trace });
@@ -120,6 +123,7 @@ export class ApplySession {
           monitor.committed(job, outcome, waited);
           this.report(scope, outcome);
         },
+        spent: (buffer) => inbox.spool.recycle(buffer),
         changed: wakeup.notify,
         failed: scope.fail,
       },
@@ -128,7 +132,7 @@ export class ApplySession {
       monitor.setSubscriptions(subscriptions);
       loader.load(subscriptions);
     });
-    await dispatcher.start();
+    await dispatcher.start(stored.agents);
     await trace('info', `Applying ${map.name} after position ${formatPosition(position)}.`);
     scope.spawn(consume(scope, this.context, inbox, wakeup));
     const gaps = new GapWatch(config, control, inbox, trace);
@@ -146,8 +150,8 @@ export class ApplySession {
   private async answer(stored: ReceiveQueue, inbox: Inbox): Promise<void> {
     const { control } = this;
     const row = { recvq: stored.queue };
-    if (!stored.installation && inbox.installation)
-      await control.update(RECEIVE_QUEUES, { installation: inbox.installation }, row);
+    if (!stored.installation && inbox.installation !== undefined)
+      await control.update(RECEIVE_QUEUES, { installation: formatInstallation(inbox.installation) }, row);
     if (stored.headWanted > 0) {
       const bytes = inbox.spool.join(inbox.upcoming(stored.headWanted));
       const head = previewTransactions(new RecordReader().read(bytes).changes, bytes, stored.headWanted);

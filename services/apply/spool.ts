@@ -3,7 +3,8 @@ import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-const MEMORY_BYTES = 64 * 1024 * 1024;
+const MEMORY_BYTES = 48 * 1024 * 1024;
+const SPARES = 2;
 const FILE_BYTES = 64 * 1024 * 1024;
 
 interface SpoolFile {
@@ -21,6 +22,7 @@ export type Body = Buffer | { file: SpoolFile; offset: number; length: number };
 export class Spool {
   memoryBytes = 0;
   private readonly files = new Set<SpoolFile>();
+  private readonly spares: ArrayBuffer[] = [];
   private current?: SpoolFile;
 
   constructor(private readonly memoryLimit = MEMORY_BYTES) {}
@@ -40,7 +42,13 @@ export class Spool {
 
   /** In a buffer of its own, which can be handed to another thread. */
   join(bodies: Body[]): Buffer<ArrayBuffer> {
-    const joined = Buffer.allocUnsafeSlow(bodies.reduce((total, body) => total + body.length, 0));
+    const length = bodies.reduce((total, body) => total + body.length, 0);
+    const spare = this.spares.pop();
+    const joined = Buffer.from(
+      spare && spare.byteLength >= length ? spare : new ArrayBuffer(Math.ceil(length * 1.5)),
+      0,
+      length,
+    );
     let at = 0;
     for (const body of bodies) {
       if (body instanceof Uint8Array) joined.set(body, at);
@@ -49,6 +57,11 @@ export class Spool {
       at += body.length;
     }
     return joined;
+  }
+
+  /** Takes back a buffer that `join` made, since fresh memory costs page faults and collections. */
+  recycle(buffer: ArrayBuffer): void {
+    if (this.spares.length < SPARES) this.spares.push(buffer);
   }
 
   free(body: Body): void {

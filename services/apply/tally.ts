@@ -39,6 +39,6 @@ export class Tally {
       ),
     );
     const { exceptions, notApplied, spilled, disabled, activated } = this;
-    return { rows, exceptions, notApplied, spilled, disabled, activated, writeMs: this.writeMs + commitMs };
+    return { rows, exceptions, notApplied, spilled, disabled, activated, commitMs, writeMs: this.writeMs + commitMs };
   }
 }

@@ -1,4 +1,4 @@
-import { ChangeSet, type Destination, type Verdict } from '../../libs/changes/change-set.ts';
+import { ChangeSet, type Contest, type Destination, type Verdict } from '../../libs/changes/change-set.ts';
 import { describeChange, previewTransactions, type TransactionPreview } from '../../libs/changes/describe.ts';
 import type { Halt } from '../../libs/changes/judge.ts';
 import type { Control } from '../../libs/control/control.ts';
@@ -6,9 +6,10 @@ import { type NewException, recordExceptions } from '../../libs/control/exceptio
 import { readReceiveQueue, stopQueue } from '../../libs/control/receive-queues.ts';
 import { type SpillKey, storeSpill } from '../../libs/control/spill.ts';
 import { changeState } from '../../libs/control/targets.ts';
-import type { Position } from '../../libs/model/position.ts';
+import { type Position, START } from '../../libs/model/position.ts';
+import type { Shape } from '../../libs/model/shape.ts';
 import type { ErrorAction } from '../../libs/model/subscription.ts';
-import type { ChangeRecord } from '../../libs/wire/record-reader.ts';
+import type { ChangeRecord, Records } from '../../libs/wire/record-reader.ts';
 import { rewriteBySubscription } from '../../libs/wire/rewrite.ts';
 import type { Outcome } from './protocol.ts';
 import { Tally } from './tally.ts';
@@ -48,40 +49,52 @@ export class TargetTransaction {
   constructor(
     readonly context: Context,
     private readonly path: 'fast' | 'judged',
+    private readonly contest?: Contest,
   ) {}
 
-  async timed(work: (transaction: this) => Promise<boolean>): Promise<boolean> {
-    const startedAt = performance.now();
-    return work(this).finally(() => {
-      this.tally.writeMs += performance.now() - startedAt;
-    });
-  }
-
-  async prepare(bytes: Buffer, records: ChangeRecord[], destination: Destination = this.context): Promise<Piece> {
+  /** Changes up to `after` are repeats. */
+  async prepare(records: Records, after: Position, destination: Destination = this.context): Promise<Piece> {
     const { retired, skip } = this.context;
-    const { disabled } = this.tally;
-    const applied: ChangeRecord[] = [];
+    const fates = new Map<Shape, { from: Position | undefined; spills: boolean }>();
+    for (const shape of records.shapes) {
+      const name = shape.subscription;
+      const subscription = destination.subscriptions.get(name);
+      const loaded = subscription?.loadPosition ?? START;
+      const spills =
+        subscription !== undefined && (subscription.state !== 'active' || this.tally.disabled.includes(name));
+      fates.set(shape, {
+        from: !subscription && retired.has(name) ? undefined : loaded > after ? loaded : after,
+        spills,
+      });
+    }
+    const first = records.changes[0]?.transaction.position ?? START;
+    const mayBeSkipped =
+      skip !== undefined && skip >= first && skip <= (records.changes.at(-1)?.transaction.position ?? START);
+    const allApply =
+      !mayBeSkipped && [...fates.values()].every(({ from, spills }) => !spills && from !== undefined && from < first);
+    const applied = allApply ? records.changes : [];
     const spilled: ChangeRecord[] = [];
     const skipped: ChangeRecord[] = [];
-    for (const record of records) {
-      const name = record.shape.subscription;
+    for (const record of allApply ? [] : records.changes) {
+      const { from, spills } = fates.get(record.shape)!;
       const { position } = record.transaction;
-      const subscription = destination.subscriptions.get(name);
-      if (
-        subscription ? subscription.loadPosition !== null && position <= subscription.loadPosition : retired.has(name)
-      )
-        continue;
-      if (skip !== undefined && position === skip) skipped.push(record);
-      else if (subscription && (subscription.state !== 'active' || (disabled.length > 0 && disabled.includes(name))))
-        spilled.push(record);
-      else applied.push(record);
+      if (from !== undefined && position > from)
+        (position === skip ? skipped : spills ? spilled : applied).push(record);
     }
-    return { bytes, applied, spilled, skipped, changes: await ChangeSet.of(destination, bytes, applied) };
+    const shapes = allApply ? records.shapes : new Set(applied.map(({ shape }) => shape));
+    const { bytes } = records;
+    return {
+      bytes,
+      applied,
+      spilled,
+      skipped,
+      changes: await ChangeSet.of(destination, { bytes, changes: applied, shapes }),
+    };
   }
 
   /** False if the fast path gave up. `quiet` leaves out forced conflicts, where those are expected. */
   async write(piece: Piece, spillKey: SpillKey, quiet = false): Promise<boolean> {
-    if (this.path === 'fast' && !(await piece.changes.writeFolded())) return false;
+    if (this.path === 'fast' && !(await piece.changes.writeFolded(this.contest))) return false;
     if (this.path === 'judged') await this.requireCurrentDefinitions(piece);
     const verdict = this.path === 'fast' ? CLEAN : await piece.changes.writeJudged();
     const { control, queue } = this.context;

@@ -5,7 +5,7 @@ import { formatPosition, type Position } from '../../libs/model/position.ts';
 import type { Signal } from '../../libs/model/subscription.ts';
 import { isoMicros } from '../../libs/model/time.ts';
 import type { OutgoingMessage } from '../../libs/transport/transport.ts';
-import { CONTENT_TYPE, HEADER_BYTES } from '../../libs/wire/envelope.ts';
+import { HEADER_BYTES, parseInstallation } from '../../libs/wire/envelope.ts';
 import { MessageWriter } from '../../libs/wire/message-writer.ts';
 import { encodeShape, type Transaction } from '../../libs/wire/records.ts';
 
@@ -45,11 +45,17 @@ export class CompactEncoder extends MessageWriter implements Encoder {
     // With no broker, nobody sees the messages, so there is no reason for one to each transaction.
     const pack = embedded ? Number.POSITIVE_INFINITY : queue.pack;
     super(
-      { installation, epoch, after, pack, maxBodyBytes: queue.maxMessageKb * 1024 - HEADER_BYTES },
+      {
+        installation: parseInstallation(installation),
+        epoch,
+        after,
+        pack,
+        maxBodyBytes: queue.maxMessageKb * 1024 - HEADER_BYTES,
+      },
       (envelope, body) => {
         const { position, commitTime, rows, transactions, more } = envelope;
         const headers = { position: formatPosition(position), commitTime: isoMicros(commitTime), rows };
-        send({ body, contentType: CONTENT_TYPE, headers }, more ? undefined : position, rows, transactions);
+        send({ body, headers }, more ? undefined : position, rows, transactions);
       },
     );
   }

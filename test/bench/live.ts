@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { type Contender, peer, qrelay } from './contenders.ts';
-import { firstRead, lineUp, moment, rowChecker, seeded } from './race.ts';
+import { finished, firstRead, lineUp, rowChecker, seeded } from './race.ts';
 import { percentile, printRows } from './report.ts';
 import type { Rig } from './rig.ts';
 import { measureUsage } from './usage.ts';
@@ -81,7 +81,7 @@ export async function idle(rig: Rig): Promise<void> {
   for (const contender of lineUp({ ...rig, runs: 1 }, ours)) {
     const { source, target, services, finish } = await running(rig, contender);
     await source.query('INSERT INTO finish_line VALUES (1)');
-    await moment(() => target.value('SELECT id FROM finish_line'));
+    await finished(target);
     await setTimeout(3000);
     const usage = measureUsage({}, services);
     await setTimeout(seconds * 1000);

@@ -25,6 +25,13 @@ export async function moment(check: () => unknown, everyMs = 10): Promise<number
 export const firstRead = (source: TestDatabase) =>
   moment(() => source.value('SELECT 1 FROM pg_replication_slots WHERE active AND database = current_database()'), 3);
 
+/** Polled inside the server, which costs least. Each COMMIT drops its snapshot, so that dead rows can be pruned. */
+export async function finished(target: TestDatabase): Promise<number> {
+  await target.query(`DO $$ BEGIN
+    FOR i IN 1..${LONGEST_RUN_MS / 5} LOOP EXIT WHEN EXISTS (SELECT FROM finish_line); COMMIT; PERFORM pg_sleep(0.005); END LOOP; END $$`);
+  return performance.now();
+}
+
 export async function seeded(server: TestDatabase['server'], schema: string): Promise<TestDatabase> {
   const database = await TestDatabase.create(server);
   await database.each(schema, 'CREATE TABLE finish_line (id int PRIMARY KEY)', 'VACUUM (FREEZE, ANALYZE)');
@@ -94,7 +101,7 @@ export async function race(rig: Rig, workload: Workload, contenders: Contender[]
     const services = await entry.start();
     const startedAt = await firstRead(source);
     const usage = measureUsage(rig.pids(), services);
-    const endedAt = await moment(() => target.value('SELECT id FROM finish_line'));
+    const endedAt = await finished(target);
     record(results, contender.name, { seconds: (endedAt - startedAt) / 1000, ...usage() });
     await entry.finish();
     await checkRows(target, contender);

@@ -1,5 +1,4 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { processTree } from '../servers/runner.ts';
 
 const TICKS_PER_SECOND = 100;
 
@@ -9,6 +8,13 @@ function proc(pid: number, file: string): string {
   } catch {
     return '';
   }
+}
+
+function processTree(pid: number): number[] {
+  return [
+    pid,
+    ...(proc(pid, `task/${pid}/children`).match(/\d+/g) ?? []).flatMap((child) => processTree(Number(child))),
+  ];
 }
 
 function cpuSeconds(pids: number[]): number {

@@ -31,7 +31,7 @@ export const tpcb = (scale: number): Workload => ({
 
 export const bulk = (scale: number): Workload => ({
   schema: 'CREATE TABLE events (id bigint PRIMARY KEY, account int, amount numeric(12, 2), at timestamptz, note text)',
-  transactions: Math.round(1500 * scale),
+  transactions: Math.round(2500 * scale),
   rowsPerTransaction: 1000,
   transaction: `INSERT INTO events SELECT i * 1000 + g, ${pick(100_000)}, random() * 1000, now(), md5(random()::text) FROM generate_series(1, 1000) g`,
 });
@@ -48,7 +48,7 @@ export const uniform = (scale: number): Workload => {
   const row = `a := ${pick(2_000_000)};`;
   return {
     schema: customers(2_000_000),
-    transactions: Math.round(30_000 * scale),
+    transactions: Math.round(40_000 * scale),
     rowsPerTransaction: 10,
     transaction: `
       FOR j IN 1..6 LOOP ${row} UPDATE customers SET balance = balance + 1.25, seen = now() WHERE id = a; END LOOP;
@@ -84,7 +84,7 @@ export const manyTables = (scale: number): Workload => ({
     (i) =>
       `CREATE TABLE t${i} (id int PRIMARY KEY, n int, note text); INSERT INTO t${i} SELECT g, 0, md5(g::text) FROM generate_series(1, 500) g`,
   ).join(';'),
-  transactions: Math.round(30_000 * scale),
+  transactions: Math.round(60_000 * scale),
   rowsPerTransaction: 10,
   transaction: `
     FOR j IN 0..4 LOOP

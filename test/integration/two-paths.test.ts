@@ -128,11 +128,7 @@ async function apply(
   if (values) await writer.execute(raw(NAMES.map((name) => `INSERT INTO ${name} VALUES ${values}`).join(';')));
   if (path === 'row by row') router.forget();
   try {
-    const changes = await ChangeSet.of(
-      { writer, router, subscriptions } as never,
-      bytes,
-      reader.readWhole(bytes).changes,
-    );
+    const changes = await ChangeSet.of({ writer, router, subscriptions } as never, reader.readWhole(bytes));
     if (path === 'folded' && !(await changes.writeFolded())) return undefined;
     const verdict = path === 'folded' ? undefined : await changes.writeJudged(path === 'row by row');
     const rows = {};

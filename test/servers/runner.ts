@@ -33,19 +33,6 @@ export function temporaryFolder(): string {
   return folder;
 }
 
-/** The process and all below it. PostgreSQL's children each leave its process group. */
-export function processTree(root: number): number[] {
-  const pairs = execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' })
-    .trim()
-    .split('\n')
-    .map((line) => line.trim().split(/\s+/).map(Number));
-  const below = (parent: number): number[] => [
-    parent,
-    ...pairs.filter(([, ppid]) => ppid === parent).flatMap(([pid]) => below(pid)),
-  ];
-  return below(root);
-}
-
 export class ProcessRunner implements Runner {
   private child?: ChildProcess;
 

@@ -31,7 +31,7 @@ const cutting = fc.record({ pack: fc.integer({ min: 1, max: 5 }), maxBodyBytes: 
 function write(all, options, { after = 0, epoch = 1 } = {}) {
   const messages = [];
   const writer = new MessageWriter(
-    { installation: '0123456789abcdef', epoch, after: BigInt(after), ...options },
+    { installation: 0x0123456789abcdefn, epoch, after: BigInt(after), ...options },
     (_, bytes) => messages.push({ envelope: decodeEnvelope(bytes), bytes }),
   );
   for (const [i, rows] of all.entries()) {
@@ -166,7 +166,7 @@ test('a damaged body is read or refused, and never crashes the reader', () => {
 test('format version 1 stays as it is', () => {
   const messages = [];
   const writer = new MessageWriter(
-    { installation: '0123456789abcdef', epoch: 3, after: 5n, pack: 1, maxBodyBytes: 999 },
+    { installation: 0x0123456789abcdefn, epoch: 3, after: 5n, pack: 1, maxBodyBytes: 999 },
     (_, bytes) => messages.push(bytes),
   );
   const bytes = Buffer.concat([image('K', ['1', null]), image('N', ['2', undefined])]);

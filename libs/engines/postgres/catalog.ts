@@ -5,6 +5,8 @@ import type { PgSession } from './client.ts';
 import { qualified } from './dialect.ts';
 import { type BaseType, baseTypeOf, columnType, equalityOf } from './types.ts';
 
+const BTREE = raw('403');
+
 export interface PgColumn extends Column {
   base: BaseType;
   /** The equality that an index on this column serves, if it has one. */
@@ -79,10 +81,9 @@ export async function describeTables(session: PgSession, names: TableName[]): Pr
           'generated', attgenerated <> '', 'immutable', attidentity = 'a',
           'deterministic', coalesce((SELECT collisdeterministic FROM pg_collation WHERE oid = attcollation), true),
           'indexedEquals', (
-            SELECT format('OPERATOR(%s.=)', opcnamespace::regnamespace)
-              FROM pg_index i, unnest(i.indkey, i.indclass) k(attnum, class)
-              JOIN pg_opclass o ON o.oid = k.class JOIN pg_am m ON m.oid = opcmethod
-             WHERE i.indrelid = c.oid AND k.attnum = a.attnum AND amname = 'btree' AND opcdefault LIMIT 1))
+            SELECT (SELECT format('OPERATOR(%s.=)', opcnamespace::regnamespace) FROM pg_opclass
+                     WHERE oid = i.indclass[array_position(i.indkey::int2[], a.attnum)] AND opcmethod = ${BTREE} AND opcdefault)
+              FROM pg_index i WHERE i.indrelid = c.oid AND a.attnum = ANY (i.indkey) ORDER BY 1 LIMIT 1))
           FROM pg_attribute a WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
       'uniqueKeys', ARRAY(
         SELECT json_build_object(

@@ -1,3 +1,5 @@
+import { readInt32 } from '../../wire/byte-writer.ts';
+
 const FRAME_HEADER_BYTES = 5;
 
 /** Cuts a socket's bytes into protocol messages, making no object for each. */
@@ -20,20 +22,33 @@ export class FrameReader {
     for (;;) {
       const { bytes, end: at } = this;
       const left = bytes.length - at;
-      const needed = left < FRAME_HEADER_BYTES ? FRAME_HEADER_BYTES : 1 + bytes.readUInt32BE(at + 1);
+      const needed = left < FRAME_HEADER_BYTES ? FRAME_HEADER_BYTES : 1 + readInt32(bytes, at + 1);
       if (left >= needed) {
         this.type = bytes[at]!;
         this.start = at + FRAME_HEADER_BYTES;
         this.end = at + needed;
         return true;
       }
-      // Joined once it is whole, so that a huge value is copied once and not with every packet.
+      // Only a frame that spans reads is copied, and only once it is whole.
       if (left + this.waitingBytes < needed) return false;
-      const parts = this.waiting.splice(0);
-      this.bytes = left === 0 && parts.length === 1 ? parts[0]! : Buffer.concat([bytes.subarray(at), ...parts]);
-      this.waitingBytes = 0;
+      const parts = this.take(left === 0 ? this.waiting[0]!.length : needed - left);
+      this.bytes = left === 0 ? parts[0]! : Buffer.concat([bytes.subarray(at), ...parts]);
       this.end = 0;
     }
+  }
+
+  private take(count: number): Buffer[] {
+    let length = 0;
+    let chunks = 0;
+    while (length < count) length += this.waiting[chunks++]!.length;
+    const parts = this.waiting.splice(0, chunks);
+    if (length > count) {
+      const last = parts.pop()!;
+      parts.push(last.subarray(0, count - length));
+      this.waiting.unshift(last.subarray(count - length));
+    }
+    this.waitingBytes -= count;
+    return parts;
   }
 }
 

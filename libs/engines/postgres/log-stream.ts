@@ -33,11 +33,11 @@ export class PgLogStream implements LogStream {
   private readonly started = deferred();
   readonly finished = this.outcome.promise;
   private readonly frames = new FrameReader();
-  private readonly pacer = new ReadPacer();
   private readonly socket: Duplex;
   private readonly statusTimer = setInterval(() => this.sendStatus(), STATUS_INTERVAL_MS);
   private released?: Position;
-  private behind = false;
+  private timedBytes?: Buffer;
+  private sentAt = 0;
   private waiting = false;
   private closed = false;
 
@@ -47,11 +47,12 @@ export class PgLogStream implements LogStream {
     private readonly handler: LogHandler,
   ) {
     this.socket = client.connection.stream;
+    const pacer = new ReadPacer(this.socket);
     this.socket.removeAllListeners('data');
     this.socket.on('data', (chunk: Buffer) => {
       this.frames.push(chunk);
       this.pump();
-      if (this.behind) this.pacer.afterRead(chunk.length);
+      this.waitFor(pacer.afterRead(chunk.length, this.behind && !this.waiting), () => {});
     });
     this.socket.on('close', () => this.fail(translate(new Error('The source closed the replication connection.'))));
   }
@@ -95,6 +96,10 @@ export class PgLogStream implements LogStream {
     await closeClient(this.client);
   }
 
+  private get behind(): boolean {
+    return this.sentAt - this.decoder.commitTime > BEHIND_MICROS;
+  }
+
   private fail(error: unknown): void {
     this.outcome.reject(error);
     void this.close();
@@ -126,14 +131,16 @@ export class PgLogStream implements LogStream {
   private handleFrame(): Promise<void> | undefined {
     const { type, bytes, start, end } = this.frames;
     if (type === COPY_DATA && bytes[start] === LOG_DATA) {
-      const pending = this.decoder.decode(bytes, start + LOG_DATA_HEADER_BYTES, end);
-      // Both times are the server's, so the clocks need not agree.
-      this.behind = readTime(bytes, start + 17) - this.decoder.commitTime > BEHIND_MICROS;
-      return pending;
+      // Once for each read is enough. Both times are the server's, so the clocks need not agree.
+      if (bytes !== this.timedBytes) {
+        this.timedBytes = bytes;
+        this.sentAt = readTime(bytes, start + 17);
+      }
+      return this.decoder.decode(bytes, start + LOG_DATA_HEADER_BYTES, end);
     }
     if (type === COPY_DATA && bytes[start] === KEEPALIVE) {
       if (!this.decoder.inTransaction) {
-        this.behind = false;
+        this.sentAt = 0;
         this.handler.reached(bytes.readBigUInt64BE(start + 1) - 1n);
       }
       if (bytes[start + 17] === 1) this.sendStatus();

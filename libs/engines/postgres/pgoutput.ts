@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { DELETE, INSERT, UPDATE } from '../../model/change.ts';
 import { QrelayError } from '../../model/errors.ts';
 import type { Micros } from '../../model/time.ts';
+import { readInt32, readUint64 } from '../../wire/byte-writer.ts';
 import type { LogHandler, Relation } from '../source.ts';
 import { readCString, readTime } from './frames.ts';
 import type { LoggedRelation, RelationLookup } from './relations.ts';
@@ -39,13 +40,13 @@ export class PgOutputDecoder {
       case UPDATE:
       case DELETE:
         // Row images on the wire are laid out as pgoutput's tuples, so nothing is parsed here.
-        this.handler.change(type, this.relation(bytes.readUInt32BE(at)), bytes, at + 4, end);
+        this.handler.change(type, this.relation(readInt32(bytes, at) >>> 0), bytes, at + 4, end);
         return;
       case BEGIN:
         this.inTransaction = true;
         this.commitTime = readTime(bytes, at + 8);
         this.handler.begin({
-          position: bytes.readBigUInt64BE(at),
+          position: readUint64(bytes, at),
           commitTime: this.commitTime,
           id: BigInt(bytes.readUInt32BE(at + 16)),
         });
@@ -85,7 +86,7 @@ export class PgOutputDecoder {
 
   private async learn(message: Buffer): Promise<void> {
     const id = message.readUInt32BE(0);
-    const relation = await this.lookup.describe(parseRelation(message));
+    const relation = await this.lookup.describe(parseRelation(message), this.commitTime);
     // Vacuuming repeats the description; keeping the object keeps what is cached under it.
     if (!isDeepStrictEqual(relation, this.relations.get(id))) this.relations.set(id, relation);
   }

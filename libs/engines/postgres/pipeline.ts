@@ -3,8 +3,9 @@ import { translate } from './errors.ts';
 
 export interface Statement {
   text: string;
-  /** A Buffer is sent in the binary format. */
   values?: unknown[];
+  /** In place of `values`: how many there are, and their bytes in the binary format, each behind its length. */
+  arrays?: { count: number; bytes: Buffer };
   /** The data of a COPY FROM STDIN. */
   copy?: Buffer;
   /** Keeps its plan for the next time. */
@@ -23,13 +24,14 @@ interface Wire {
   parse(statement: { name: string; text: string }): void;
   bind(portal: { statement: string; values?: unknown[] }): void;
   execute(portal: object): void;
-  sendCopyFromChunk(chunk: Buffer): void;
   endCopyFrom(): void;
   sync(): void;
 }
 
 const MAX_PREPARED = 4000;
-const COPY_CHUNK_BYTES = 1024 * 1024;
+const BIND = 0x42;
+const COPY_DATA = 0x64;
+const TEXT_RESULTS = Buffer.alloc(2);
 
 /** Sends any number of statements, COPY among them, in one round trip. The first error ends the rest. */
 export class Pipeline {
@@ -64,7 +66,7 @@ export class Pipeline {
     // Names are used again from the start, so the server never holds many more than the limit.
     if (this.prepared.size > MAX_PREPARED) this.prepared.clear();
     wire.stream.cork();
-    for (const { text, values, copy, prepare } of statements) {
+    for (const { text, values, arrays, copy, prepare } of statements) {
       let name = prepare ? this.prepared.get(text) : undefined;
       if (name === undefined) {
         name = prepare ? `s${this.prepared.size}` : '';
@@ -74,14 +76,32 @@ export class Pipeline {
         }
         wire.parse({ name, text });
       }
-      wire.bind({ statement: name, values });
+      if (arrays) bindArrays(wire.stream, name, arrays);
+      else wire.bind({ statement: name, values });
       wire.execute({});
       if (!copy) continue;
-      for (let at = 0; at < copy.length; at += COPY_CHUNK_BYTES)
-        wire.sendCopyFromChunk(copy.subarray(at, at + COPY_CHUNK_BYTES));
+      wire.stream.write(frameHeader(COPY_DATA, copy.length));
+      wire.stream.write(copy);
       wire.endCopyFrom();
     }
     wire.sync();
     wire.stream.uncork();
   }
+}
+
+// Rows go from their buffer straight to the socket, where the driver's own framing would copy them three times.
+
+function frameHeader(type: number, contentBytes: number, ownBytes = 0): Buffer {
+  const header = Buffer.allocUnsafe(5 + ownBytes).fill(0);
+  header[0] = type;
+  header.writeUInt32BE(4 + ownBytes + contentBytes, 1);
+  return header;
+}
+
+function bindArrays(stream: Wire['stream'], name: string, { count, bytes }: NonNullable<Statement['arrays']>): void {
+  // No portal name, the statement's name, one format code for all parameters (binary), and their number.
+  const header = frameHeader(BIND, bytes.length + TEXT_RESULTS.length, name.length + 8);
+  const at = 7 + header.write(name, 6, 'latin1');
+  for (const [i, field] of [1, 1, count].entries()) header.writeUInt16BE(field, at + 2 * i);
+  for (const part of [header, bytes, TEXT_RESULTS]) stream.write(part);
 }

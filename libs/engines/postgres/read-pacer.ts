@@ -1,25 +1,26 @@
-const FULL_READ_BYTES = 64 * 1024;
-const READ_INTERVAL_MS = 1;
+import type { Readable } from 'node:stream';
+import { setTimeout } from 'node:timers/promises';
 
-const neverWoken = new Int32Array(new SharedArrayBuffer(4));
+const FULL_READ_BYTES = 64 * 1024;
+const GATHER_MS = 10;
 
 /**
  * The server sends a packet for every row, and a reader that wakes for each slows both sides down severalfold.
- * After a short read, this lets packets gather. It sleeps the thread, because a paused stream goes on reading its
- * socket, and only once other ready work has had its turn.
+ * While there is a backlog, this stops reading after a short read, so that packets gather.
  */
 export class ReadPacer {
-  private lastReadAt = 0;
-  private scheduled = false;
+  /** A paused stream fills its own buffer with short reads, which say nothing about what the socket holds now. */
+  private staleBytes = 0;
 
-  afterRead(bytes: number): void {
-    if (bytes >= FULL_READ_BYTES || this.scheduled) return;
-    this.lastReadAt = performance.now();
-    this.scheduled = true;
-    setImmediate(() => {
-      this.scheduled = false;
-      const left = this.lastReadAt + READ_INTERVAL_MS - performance.now();
-      if (left > 0) Atomics.wait(neverWoken, 0, 0, left);
+  constructor(private readonly socket: Readable) {}
+
+  /** Returns what to wait for before reading on, if anything. */
+  afterRead(bytes: number, behind: boolean): Promise<void> | undefined {
+    const stale = this.staleBytes > 0;
+    this.staleBytes -= bytes;
+    if (stale || !behind || bytes >= FULL_READ_BYTES) return undefined;
+    return setTimeout(GATHER_MS).then(() => {
+      this.staleBytes = this.socket.readableLength;
     });
   }
 }

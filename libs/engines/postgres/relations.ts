@@ -1,8 +1,10 @@
-import sql from 'sql-template-tag';
-import type { TableName } from '../../model/table.ts';
+import sql, { raw } from 'sql-template-tag';
+import type { ColumnType, TableName } from '../../model/table.ts';
+import type { Micros } from '../../model/time.ts';
 import type { Relation } from '../source.ts';
 import { boundsOf } from './catalog.ts';
 import type { PgSession } from './client.ts';
+import { dialect } from './dialect.ts';
 import { type BaseType, baseTypeOf, columnType } from './types.ts';
 
 /** A table as the log describes it. */
@@ -11,36 +13,54 @@ export interface LoggedRelation extends TableName {
   columns: { name: string; identity: boolean; typeId: number; modifier: number }[];
 }
 
-interface Placement {
-  ancestors: string[];
-  bounds: string;
-  types: { type: string; base: BaseType | null }[];
-}
+type LoggedColumn = LoggedRelation['columns'][number];
+
+const typeKey = ({ typeId, modifier }: LoggedColumn) => `${typeId} ${modifier}`;
 
 /** Adds what the log leaves out: the names of types, and which table a partition belongs to. */
 export class RelationLookup {
+  private readonly types = new Map<string, ColumnType>();
+  private partitions = { ids: new Set<string>(), asOf: 0 };
+
   constructor(private readonly session: PgSession) {}
 
-  async describe({ id, schema, name, columns }: LoggedRelation): Promise<Relation> {
-    const [placement] = await this.session.json<Placement>(sql`
-      SELECT json_build_object(
-        'ancestors', ARRAY(SELECT relid::oid FROM pg_partition_ancestors(id) WHERE relid <> id),
-        'bounds', (SELECT ${boundsOf('oid')} FROM pg_class WHERE oid = id AND relispartition),
-        'types', ARRAY(
-          SELECT json_build_object('type', format_type(type, given), 'base', ${baseTypeOf('type', 'given')})
-            FROM unnest(${columns.map((c) => c.typeId)}::oid[], ${columns.map((c) => c.modifier)}::int[])
-                 WITH ORDINALITY c(type, given, n) ORDER BY n))
-      FROM (SELECT ${id}::oid AS id) relation`);
-    const { ancestors, bounds, types } = placement!;
+  async describe({ id, schema, name, columns }: LoggedRelation, commitTime: Micros): Promise<Relation> {
+    await this.learnTypes(columns.filter((column) => !this.types.has(typeKey(column))));
+    const typed = columns.map((column) => ({
+      name: column.name,
+      identity: column.identity,
+      ...this.types.get(typeKey(column))!,
+    }));
+    if (!(await this.isPartition(id, commitTime))) return { ids: [id], columns: typed };
+    const [placement] = await this.session.json<{ ancestors: string[]; bounds: string }>(sql`
+      SELECT json_build_object('bounds', ${boundsOf('oid')},
+               'ancestors', ARRAY(SELECT relid::oid FROM pg_partition_ancestors(oid) WHERE relid <> oid))
+        FROM pg_class WHERE oid = ${id} AND relispartition`);
     return {
-      ids: [id, ...ancestors],
-      columns: columns.map(({ name, identity }, i) => ({
-        name,
-        identity,
-        ...columnType(types[i]!.type, types[i]!.base),
-      })),
-      partition: ancestors.length > 0 ? { schema, name, bounds } : undefined,
+      ids: [id, ...(placement?.ancestors ?? [])],
+      columns: typed,
+      partition: placement && { schema, name, bounds: placement.bounds },
     };
+  }
+
+  /** One look at the catalog serves every transaction that had committed a moment before it. */
+  private async isPartition(id: string, commitTime: Micros): Promise<boolean> {
+    if (commitTime >= this.partitions.asOf) {
+      const [found] = await this.session.json<{ ids: string[]; asOf: Micros }>(sql`
+        SELECT json_build_object('ids', ARRAY(SELECT oid FROM pg_class WHERE relispartition AND relkind = 'r'),
+                                 'asOf', ${raw(dialect.micros("now() - interval '1 s'"))})`);
+      this.partitions = { ids: new Set(found!.ids), asOf: found!.asOf };
+    }
+    return this.partitions.ids.has(id);
+  }
+
+  private async learnTypes(columns: LoggedColumn[]): Promise<void> {
+    if (columns.length === 0) return;
+    const types = await this.session.json<{ type: string; base: BaseType | null }>(sql`
+      SELECT json_build_object('type', format_type(type, given), 'base', ${baseTypeOf('type', 'given')})
+        FROM unnest(${columns.map((c) => c.typeId)}::oid[], ${columns.map((c) => c.modifier)}::int[])
+             WITH ORDINALITY c(type, given, n) ORDER BY n`);
+    for (const [i, { type, base }] of types.entries()) this.types.set(typeKey(columns[i]!), columnType(type, base));
   }
 
   /** The log lists a partitioned table's TRUNCATE as one of all its partitions. */

@@ -73,7 +73,8 @@ export function membersOf(session: PgSession, tableIds: string[]): Promise<Membe
                              WHERE relid = c.oid OR (relispartition AND relid IN (SELECT pg_partition_ancestors(c.oid)))))
     FROM unnest(${[...new Set(tableIds)]}::oid[]) root, ${treeOf('root')} tree
     JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace n ON n.oid = relnamespace
-    LEFT JOIN pg_index i ON indrelid = c.oid AND indexrelid = pg_get_replica_identity_index(c.oid)
+    LEFT JOIN pg_index i ON indrelid = c.oid AND indisvalid AND indimmediate
+     AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END
     ORDER BY nspname, relname`);
 }
 

@@ -40,11 +40,22 @@ class Builder {
     return `${this.text(image, column)}::${this.column(column).base.cast}`;
   }
 
-  /** Call last, once every array has been asked for. */
-  unnest(): string {
-    if (this.arrays.length === 0) return `generate_series(1, ${this.batch.rows.length}) u(n)`;
-    const parameters = this.arrays.map((_, i) => `$${i + 1}::text[]`);
-    return `unnest(${parameters.join(', ')}) WITH ORDINALITY u(${this.arrays.map((_, i) => `a${i + 1}`).join(', ')}, n)`;
+  /** Call last, once every array has been asked for. Unnested in a select list, the rows are not stored on the way. */
+  unnest(numbered = false): string {
+    const columns = this.arrays.map((_, i) => `unnest($${i + 1}::text[]) AS a${i + 1}`);
+    const count = this.arrays.length === 0 ? this.batch.rows.length : 'cardinality($1::text[])';
+    if (numbered || columns.length === 0) columns.push(`generate_series(1, ${count}) AS n`);
+    return `(SELECT ${columns.join(', ')}) u`;
+  }
+
+  /**
+   * In key order, the index and often the table are read in sequence. Updates keep the source's order where a unique
+   * value may pass from one row to another.
+   */
+  private inKeyOrder(): string {
+    const { kind, target } = this.batch;
+    if (kind === 'update' && this.table.uniqueKeys.length > 1) return this.unnest();
+    return `(SELECT * FROM ${this.unnest()} ORDER BY ${target.key.map((column) => this.value('key', column)).join(', ')}) u`;
   }
 
   /**
@@ -92,11 +103,11 @@ class Builder {
   join(): [from: string, condition: string] {
     if (!this.keyless) {
       const condition = `${this.hasKey()} AND ${this.passesCheck()}`;
-      return [this.unnest(), condition];
+      return [this.inKeyOrder(), condition];
     }
     const condition = this.passesCheck();
     return [
-      `(SELECT DISTINCT ON (u.n) u.*, t.tableoid AS store, t.ctid AS place FROM ${this.unnest()} JOIN ${this.rows} t ON ${condition}) u`,
+      `(SELECT DISTINCT ON (u.n) u.*, t.tableoid AS store, t.ctid AS place FROM ${this.unnest(true)} JOIN ${this.rows} t ON ${condition}) u`,
       't.tableoid = u.store AND t.ctid = u.place',
     ];
   }
@@ -144,14 +155,14 @@ export function probeTemplate(batch: Batch, images: RowImages): Template {
   const check = sql.passesCheck();
   if (sql.keyless)
     return sql.done(
-      `SELECT u.n, false FROM ${sql.unnest()} WHERE NOT EXISTS (SELECT FROM ${sql.rows} t WHERE ${check})`,
+      `SELECT u.n, false FROM ${sql.unnest(true)} WHERE NOT EXISTS (SELECT FROM ${sql.rows} t WHERE ${check})`,
     );
   const found = sql.table.columns.map(({ name }) => `t.${quote(name)}`).join(', ');
   const fails =
     batch.kind === 'insert' || batch.kind === 'absent' ? 't.ctid IS NOT NULL' : `t.ctid IS NULL OR NOT (${check})`;
   const key = sql.hasKey();
   return sql.done(
-    `SELECT u.n, t.ctid IS NOT NULL, ${found} FROM ${sql.unnest()} LEFT JOIN ${sql.rows} t ON ${key} WHERE ${fails}`,
+    `SELECT u.n, t.ctid IS NOT NULL, ${found} FROM ${sql.unnest(true)} LEFT JOIN ${sql.rows} t ON ${key} WHERE ${fails}`,
   );
 }
 

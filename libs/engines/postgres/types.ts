@@ -14,18 +14,19 @@ export interface BaseType {
   withModifier: string;
 }
 
-/** A subquery that gives the BaseType of the type and modifier in those SQL expressions. */
+/** A subquery for the BaseType of the type and modifier in those SQL expressions. LIMIT makes it use the index. */
 export const baseTypeOf = (type: string, modifier: string) =>
   raw(`(
     WITH RECURSIVE peeled(oid, modifier) AS (
       SELECT ${type}, ${modifier}
       UNION ALL
-      SELECT d.typbasetype, d.typtypmod FROM peeled JOIN pg_type d USING (oid) WHERE d.typtype = 'd')
+      SELECT typbasetype, typtypmod FROM peeled, LATERAL (SELECT * FROM pg_type WHERE oid = peeled.oid LIMIT 1) d
+       WHERE typtype = 'd')
     SELECT json_build_object(
       'name', b.typname, 'builtIn', b.typnamespace = 'pg_catalog'::regnamespace, 'isEnum', b.typtype = 'e',
       'modifier', modifier, 'toastable', b.typstorage <> 'p', 'isArray', b.typcategory = 'A',
       'cast', format_type(b.oid, -1), 'withModifier', format_type(b.oid, modifier))
-    FROM peeled JOIN pg_type b USING (oid) WHERE b.typtype <> 'd')`);
+    FROM peeled, LATERAL (SELECT * FROM pg_type WHERE oid = peeled.oid LIMIT 1) b WHERE b.typtype <> 'd')`);
 
 const KINDS = new Map<string, [ValueKind, bytes?: number]>([
   ['bool', ['boolean']],

@@ -11,7 +11,7 @@ import type { Miss, RowWriter } from '../target.ts';
 import { describeTables, type PgTable, rowsOf } from './catalog.ts';
 import { closeClient, openClient, PgSession } from './client.ts';
 import { qualified, quote } from './dialect.ts';
-import { encodeArray, encodeCopy } from './encode.ts';
+import { encodeArrays, encodeCopy, rowBytes } from './encode.ts';
 import { hasState, rethrow } from './errors.ts';
 import { Pipeline, type Statement, type StatementResult } from './pipeline.ts';
 import { columnList, probeTemplate, type Template, writeTemplate } from './statements.ts';
@@ -19,11 +19,14 @@ import { becomeReplica, hasRows } from './target.ts';
 
 /** COPY costs more to start than a prepared INSERT, and less for each row. */
 const COPY_FROM_ROWS = 50;
+/** COPY looks at every byte at both ends, and arrays at none. */
+const COPY_MAX_ROW_BYTES = 2000;
 const MAX_TEMPLATES_PER_TABLE = 256;
 const DIVISION_BY_ZERO = '22012';
 
 /** Triggers that do fire see the search path that their authors expect. */
-const WRITER_SETTINGS = 'RESET search_path; SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan';
+const WRITER_SETTINGS = `RESET search_path; SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan;
+  SET work_mem = '32MB'`;
 
 export class PgWriter extends PgSession implements RowWriter {
   private readonly pipeline: Pipeline;
@@ -169,7 +172,9 @@ export class PgWriter extends PgSession implements RowWriter {
 
   private writeStatement(batch: Batch, images: RowImages): Statement {
     const table = batch.target.table as PgTable;
-    if (batch.kind !== 'insert' || batch.rows.length < COPY_FROM_ROWS || batch.set.length === 0 || table.hasRules) {
+    const { kind, rows, set } = batch;
+    const suitsCopy = kind === 'insert' && rows.length >= COPY_FROM_ROWS && set.length > 0 && !table.hasRules;
+    if (!suitsCopy || rowBytes(images, rows[0]!, set) > COPY_MAX_ROW_BYTES) {
       return this.statement(writeTemplate, batch, images);
     }
     return {
@@ -186,7 +191,7 @@ export class PgWriter extends PgSession implements RowWriter {
     return {
       text,
       prepare,
-      values: arrays.map(({ image, column }) => encodeArray(this.out, images, batch.rows, image, column)),
+      arrays: { count: arrays.length, bytes: encodeArrays(this.out, images, batch.rows, arrays) },
     };
   }
 
