@@ -1,5 +1,5 @@
 import type { BoundTable, RowImages } from '../model/batch.ts';
-import { lengthAt, NULL, UNSENT } from '../wire/row-images.ts';
+import { lengthAt, NULL, sameBytes, sameCell, UNSENT } from '../wire/row-images.ts';
 
 const DOT = 0x2e;
 const ZERO = 0x30;
@@ -37,9 +37,7 @@ export class Images implements RowImages {
   }
 
   sameCell(a: number, b: number): boolean {
-    if (a < 0 || b < 0) return a === b;
-    const length = lengthAt(this.bytes, a);
-    return length === lengthAt(this.bytes, b) && this.sameBytes(a + 4, b + 4, length);
+    return sameCell(this.bytes, a, b);
   }
 
   /** Whether two images address the same row, as far as bytes can tell. */
@@ -52,7 +50,8 @@ export class Images implements RowImages {
         continue;
       }
       const length = this.significantLength(first);
-      if (length !== this.significantLength(second) || !this.sameBytes(first + 4, second + 4, length)) return false;
+      if (length !== this.significantLength(second) || !sameBytes(this.bytes, first + 4, second + 4, length))
+        return false;
     }
     return true;
   }
@@ -74,13 +73,6 @@ export class Images implements RowImages {
 
   hasValues(image: number, columns: number[]): boolean {
     for (const column of columns) if (this.cells[image + column]! < 0) return false;
-    return true;
-  }
-
-  private sameBytes(a: number, b: number, length: number): boolean {
-    const { bytes } = this;
-    if (length > 64) return bytes.compare(bytes, a, a + length, b, b + length) === 0;
-    for (let i = 0; i < length; i++) if (bytes[a + i] !== bytes[b + i]) return false;
     return true;
   }
 

@@ -2,6 +2,7 @@ import { engineSchemes } from '../engines/registry.ts';
 import { UsageError } from '../model/errors.ts';
 import { type Config, type DatabaseConfig, type QueueMapConfig, upstreamFirst } from './config.ts';
 import { type Environment, substitute, unsetVariables } from './environment.ts';
+import { buildPublication, type PublicationConfig, publicationFaults } from './publication.ts';
 import type { ConfigFile } from './schema.ts';
 
 export type Path = PropertyKey[];
@@ -55,10 +56,20 @@ export function buildConfig(file: ConfigFile, origin: Origin): Config {
     name,
     queue: map.queue ?? `qrelay.${name}`,
   }));
-  faults.push(...mapFaults(queueMaps, [...databases.keys()]));
+  const publications = Object.entries(file.publications).map(([name, given]) => {
+    const publication = buildPublication(name, given);
+    const path = ['publications', name];
+    for (const [key, message] of publicationFaults(given, publication.settings, broker !== undefined))
+      faults.push({ path: [...path, key], message });
+    return {
+      ...publication,
+      kafka: given.kafka === undefined ? undefined : url([...path, 'kafka'], given.kafka, ['kafka', 'kafkas']).url,
+    };
+  });
+  faults.push(...senderFaults(queueMaps, publications, [...databases.keys()]));
   if (faults.length > 0) throw refuse(faults, origin);
   const { installation, commandSuffix } = origin;
-  return { ...file, installation, commandSuffix, broker, databases, queueMaps };
+  return { ...file, installation, commandSuffix, broker, databases, queueMaps, publications };
 }
 
 /** Never quotes the URL, which may hold a password. */
@@ -73,19 +84,24 @@ function urlFault(url: string, schemes: string[]): string | undefined {
   return undefined;
 }
 
-function mapFaults(maps: QueueMapConfig[], databases: string[]): Fault[] {
-  if (maps.length === 0) return [{ path: [], message: 'there is nothing to replicate. Add a map under queueMaps.' }];
+function senderFaults(maps: QueueMapConfig[], publications: PublicationConfig[], databases: string[]): Fault[] {
+  const all = [...maps, ...publications];
+  if (all.length === 0)
+    return [{ path: [], message: 'there is nothing to do. Add something under queueMaps or publications.' }];
   const ordered = upstreamFirst(maps);
-  return maps.flatMap((map) => {
+  return all.flatMap((sender) => {
     const faults: Fault[] = [];
-    const fault = (key: string, message: string) => faults.push({ path: ['queueMaps', map.name, key], message });
-    for (const side of ['source', 'target'] as const) {
-      if (!databases.includes(map[side]))
-        fault(side, `"${map[side]}" is not under databases. Use one of: ${databases.join(', ')}.`);
+    const isMap = 'target' in sender;
+    const fault = (key: string, message: string) =>
+      faults.push({ path: [isMap ? 'queueMaps' : 'publications', sender.name, key], message });
+    for (const [side, name] of Object.entries({ source: sender.source, ...(isMap && { target: sender.target }) })) {
+      if (!databases.includes(name))
+        fault(side, `"${name}" is not under databases. Use one of: ${databases.join(', ')}.`);
     }
-    const first = maps.find((other) => other.queue === map.queue)!;
-    if (first !== map) fault('queue', `${first.name} uses the queue "${map.queue}" too. Give each map its own.`);
-    if (!ordered.includes(map))
+    const first = all.find((other) => other.queue === sender.queue || other.name === sender.name)!;
+    if (first !== sender)
+      fault('queue', `${first.name} has the same ${first.name === sender.name ? 'name' : 'queue'}. Give each its own.`);
+    if (isMap && !ordered.includes(sender))
       fault('target', 'the queue maps form a loop, around which changes would echo. Remove one direction.');
     return faults;
   });

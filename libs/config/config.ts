@@ -1,4 +1,5 @@
 import { UsageError } from '../model/errors.ts';
+import type { PublicationConfig } from './publication.ts';
 import type { ConfigFile } from './schema.ts';
 
 export type QueueMapConfig = ConfigFile['queueMaps'][string] & { name: string; queue: string };
@@ -12,7 +13,7 @@ export interface DatabaseConfig {
   publication?: string;
 }
 
-export interface Config extends Omit<ConfigFile, 'broker' | 'redis' | 'databases' | 'queueMaps'> {
+export interface Config extends Omit<ConfigFile, 'broker' | 'redis' | 'databases' | 'queueMaps' | 'publications'> {
   /** Names the log reader at each source. Those with different names share nothing but the control tables. */
   installation: string;
   /** What must follow a command for it to find this configuration. */
@@ -20,6 +21,7 @@ export interface Config extends Omit<ConfigFile, 'broker' | 'redis' | 'databases
   broker?: () => string;
   databases: Map<string, DatabaseConfig>;
   queueMaps: QueueMapConfig[];
+  publications: PublicationConfig[];
 }
 
 export function databaseOf(config: Config, name: string): DatabaseConfig {
@@ -27,7 +29,12 @@ export function databaseOf(config: Config, name: string): DatabaseConfig {
 }
 
 export function sourceNames(config: Config): string[] {
-  return [...new Set(config.queueMaps.map((map) => map.source))];
+  return [...new Set(sendersOf(config).map(({ source }) => source))];
+}
+
+/** Everything that capture sends to. */
+export function sendersOf(config: Config): { name: string; source: string; queue: string }[] {
+  return [...config.queueMaps, ...config.publications];
 }
 
 export function findQueueMap(config: Config, name: string): QueueMapConfig {

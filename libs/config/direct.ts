@@ -3,6 +3,8 @@ import { buildConfig, type Path } from './build.ts';
 import type { Config } from './config.ts';
 import { validate } from './read-file.ts';
 
+const locate = (path: Path) => (path[0] === 'databases' ? `The ${String(path[1])} URL` : '--tables');
+
 /**
  * The configuration behind `qrelay replicate`. Its names come from where the two databases are, not from the
  * credentials, so that the same pair resumes after a password change and another pair gets a reader of its own.
@@ -13,11 +15,30 @@ export function directConfig(source: string, target: string, tables: string[] = 
     .update(`${place(source)} ${place(target)}`)
     .digest('hex')
     .slice(0, 8)}`;
-  const locate = (path: Path) => (path[0] === 'databases' ? `The ${String(path[1])} URL` : '--tables');
   const subscriptions = tables.map((table) => ({ table }));
   const file = validate(
     { databases: { source, target }, queueMaps: { [name]: { source: 'source', target: 'target', subscriptions } } },
     { locate },
   );
   return buildConfig(file, { installation: name, commandSuffix: ' --source SOURCE_URL --target TARGET_URL', locate });
+}
+
+/** The configuration behind `qrelay tail`. */
+export function tailConfig(
+  source: string,
+  settings: { format: string; snapshot?: boolean },
+  tables: string[] = ['*.*'],
+): Config {
+  const tail = {
+    source: 'source',
+    stdout: true,
+    maxMessageKb: 64 * 1024,
+    ...settings,
+    tables: tables.map((table) => ({ table })),
+  };
+  return buildConfig(validate({ databases: { source }, publications: { tail } }, { locate }), {
+    installation: 'tail',
+    commandSuffix: '',
+    locate,
+  });
 }

@@ -10,7 +10,7 @@ import { schemaFaults } from './schema-faults.ts';
 
 export const DEFAULT_FILE = 'qrelay.yaml';
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
-const URL_KEYS = new Set<unknown>(['broker', 'redis', 'url']);
+const URL_KEYS = new Set<unknown>(['broker', 'redis', 'kafka', 'url']);
 
 export function readConfig(file: string, environment: Environment): Config {
   let bytes: Buffer;

@@ -63,6 +63,54 @@ const queueMap = z.strictObject({
   subscriptions: z.array(subscription).min(1),
 });
 
+const delimiter = z
+  .string()
+  .regex(/^(?![A-Za-z0-9+-])\p{ASCII}$/u, 'use one ASCII character that is not a letter, digit, "+" or "-"');
+
+const publication = z.strictObject({
+  source: name,
+  format: word(['xml', 'csv', 'json', 'debezium']).default('xml'),
+  queue: queueName.optional(),
+  stream: queueName.optional(),
+  exchange: queueName.optional(),
+  kafka: z.string().optional(),
+  topic: z
+    .string()
+    .regex(/^([\w.-]|\{schema\}|\{table\})+$/, 'use letters, digits, "_.-", {schema} and {table}')
+    .optional(),
+  files: z
+    .preprocess(
+      (value) => (typeof value === 'string' ? { directory: value } : value),
+      z.strictObject({
+        directory: z.string().min(1),
+        rollSeconds: count(1, 86_400).default(60),
+        rollMb: count(1, 100_000).default(64),
+      }),
+    )
+    .optional(),
+  stdout: flag.optional(),
+  message: word(['transaction', 'row']).optional(),
+  beforeValues: flag.default(false),
+  changedColumnsOnly: flag.default(false),
+  suppressDeletes: flag.default(false),
+  heartbeats: flag.optional(),
+  snapshot: flag.default(false),
+  maxMessageKb: count(1, 512 * 1024).default(8192),
+  delimiters: z
+    .strictObject({
+      column: delimiter.default(','),
+      record: z
+        .union([delimiter, z.literal('\r\n')], 'use one ASCII character that is not a letter or digit, or "\\r\\n"')
+        .default('\n'),
+      string: delimiter.default('"'),
+      decimal: delimiter.default('.'),
+    })
+    .prefault({}),
+  tables: z
+    .array(z.strictObject({ table: tablePattern, columns: z.array(z.coerce.string()).min(1).optional() }))
+    .min(1),
+});
+
 const database = z.preprocess(
   (value) => (typeof value === 'string' ? { url: value } : value),
   z.strictObject({ url: z.string(), publication: z.string().min(1).optional() }),
@@ -81,7 +129,9 @@ export const configSchema = z.strictObject({
   retainedLogWarningMb: count(1, 10_000_000).default(1024),
   databases: z.record(name, database),
   queueMaps: z.record(name, queueMap).default({}),
+  publications: z.record(name, publication).default({}),
 });
 
 export type ConfigFile = z.output<typeof configSchema>;
 export type SubscriptionRule = z.output<typeof subscription>;
+export type PublicationFile = z.output<typeof publication>;

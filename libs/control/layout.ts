@@ -71,6 +71,8 @@ export const FIRST_LAYOUT: Record<Side, Record<string, TableLayout>> = {
         partition_ids: 'json NOT NULL',
         start_lsn: 'code NOT NULL',
         options: 'json',
+        layout: 'json',
+        snapshot: 'code',
         defined_by: 'code NOT NULL',
       },
     },

@@ -82,7 +82,12 @@ export async function revise(
 }
 
 /** Leaves an earlier stop in place, with its reason, unless that one would have ended by itself. */
-export async function stopQueue(control: Control, queue: string, { cause, reason, position }: Stop, head?: unknown) {
+export async function stopQueue(
+  control: Control,
+  queue: string,
+  { cause, reason, position }: Stop,
+  { head, match }: { head?: unknown; match?: Fields } = {},
+) {
   const stop = {
     ...stateFields('I', reason),
     stop_cause: cause,
@@ -90,7 +95,8 @@ export async function stopQueue(control: Control, queue: string, { cause, reason
     head: head === undefined ? null : JSON.stringify(head),
   };
   return (
-    (await revise(control, queue, stop, { state: 'A' })) || (await revise(control, queue, stop, { stop_cause: 'gap' }))
+    (await revise(control, queue, stop, { ...match, state: 'A' })) ||
+    (await revise(control, queue, stop, { ...match, stop_cause: 'gap' }))
   );
 }
 

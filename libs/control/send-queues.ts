@@ -1,10 +1,16 @@
+import { randomUUID } from 'node:crypto';
 import { raw } from 'sql-template-tag';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
+import type { Announced, PublicationSettings, PublishedTable } from '../model/publication.ts';
 import type { TableName } from '../model/table.ts';
 import { type Control, stateFields } from './control.ts';
 
 export const SEND_QUEUES = 'ibmqrep_sendqueues';
 export const SUBS = 'ibmqrep_subs';
+
+/** Until a table's first snapshot is out, its changes would mean nothing to a consumer, and are not sent. */
+export const FIRST_SNAPSHOT = 'first';
+export const snapshotRequest = () => randomUUID();
 
 /** One table of a queue, as the source knows it. */
 export interface SourceSubscription {
@@ -16,12 +22,18 @@ export interface SourceSubscription {
   start: Position;
   /** Why the target can no longer be trusted to match, if it cannot. */
   outOfSync: string | null;
+  /** These three are for publications. `snapshot` is set while one is owed, to a value that tells requests apart. */
+  published?: PublishedTable;
+  layout: Announced;
+  snapshot: string | null;
   definedBy: string;
 }
 
 export interface SendQueue {
   name: string;
   queue: string;
+  publication?: PublicationSettings;
+  stopped: boolean;
   stateInfo: string | null;
   pack: number;
   maxMessageKb: number;
@@ -39,6 +51,8 @@ export async function readSendQueues(control: Control, installation: string): Pr
   return queues.map((row) => ({
     name: row.pubqmapname!,
     queue: row.sendq!,
+    publication: row.options ? JSON.parse(row.options) : undefined,
+    stopped: row.state !== 'A',
     stateInfo: row.state_info ?? null,
     pack: Number(row.trans_batch_sz),
     maxMessageKb: Number(row.max_message_size),
@@ -54,6 +68,9 @@ export async function readSendQueues(control: Control, installation: string): Pr
         partitionIds: JSON.parse(sub.partition_ids!),
         start: parsePosition(sub.start_lsn!),
         outOfSync: sub.state === 'I' ? (sub.state_info ?? 'it was marked inactive') : null,
+        published: sub.options ? JSON.parse(sub.options) : undefined,
+        layout: JSON.parse(sub.layout ?? '[]'),
+        snapshot: sub.snapshot ?? null,
         definedBy: sub.defined_by!,
       })),
   }));
@@ -95,4 +112,23 @@ export async function activateNewSubscriptions(control: Control, queue: string):
 
 export async function removeSendQueue(control: Control, queue: string): Promise<void> {
   for (const table of [SUBS, 'ibmqrep_capqmon', SEND_QUEUES]) await control.delete(table, { sendq: queue });
+}
+
+export async function storeLayout(
+  control: Control,
+  queue: string,
+  subscription: string,
+  layout: Announced,
+): Promise<void> {
+  await control.update(SUBS, { layout: JSON.stringify(layout) }, { sendq: queue, subname: subscription });
+}
+
+export async function storeSnapshotDone(
+  control: Control,
+  queue: string,
+  { name, snapshot }: SourceSubscription,
+  at: Position,
+) {
+  const start = snapshot === FIRST_SNAPSHOT ? formatPosition(at) : undefined;
+  await control.update(SUBS, { snapshot: null, start_lsn: start }, { sendq: queue, subname: name, snapshot });
 }

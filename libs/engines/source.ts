@@ -68,6 +68,8 @@ export interface Source {
   /** Commits a marker. Earlier commits lie before the returned position, and the marker at or after it. */
   emitMarker(reader: LogReaderId, text: string, transaction?: SqlSession): Promise<Position>;
   readLog(reader: LogReaderId, options: ReadOptions, handler: LogHandler): Promise<LogStream>;
+  /** Makes these tables' changes readable for a while, with no change to any of them. */
+  watch(tables: CapturedTable[]): Promise<Watch>;
   openSnapshot(readers: number, signal: AbortSignal): Promise<Snapshot>;
   blueprint(table: Table): Promise<Blueprint>;
 }
@@ -77,6 +79,16 @@ export interface Blueprint {
   table: Table;
   engine: string;
   native: unknown;
+}
+
+export interface Watch {
+  reader: LogReaderId;
+  /** The tables that can be watched. The notices say why any other cannot. */
+  tableIds: string[];
+  notices: string[];
+  /** Keeps the log from now on, until the stream closes or its process ends. */
+  keepLog(handler: LogHandler): Promise<LogStream & { start(): Promise<void> }>;
+  close(): Promise<void>;
 }
 
 export interface ReadOptions {

@@ -1,5 +1,6 @@
 import prettyBytes from 'pretty-bytes';
-import { type QueueMapConfig, sourceNames } from '../config/config.ts';
+import { type QueueMapConfig, sendersOf, sourceNames } from '../config/config.ts';
+import type { PublicationConfig } from '../config/publication.ts';
 import { inspectSendQueues } from '../control/drift.ts';
 import { countOpenExceptions } from '../control/exceptions.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
@@ -7,14 +8,17 @@ import { captureLease } from '../control/leases.ts';
 import { type Checkpoint, readCheckpoint } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
+import { placeOf } from '../destinations/destinations.ts';
 import { messageOf } from '../model/errors.ts';
 import { earliest, formatPosition } from '../model/position.ts';
+import { describeDestination } from '../model/publication.ts';
 import type { Subscription, SubscriptionState } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
 import { openTransport } from '../transport/open.ts';
 import { command, obstacles } from './advice.ts';
 import type { Connections } from './connections.ts';
 import { isApplyRunning, openSource, openTarget } from './lookup.ts';
+import { openPublication, publicationObstacles } from './publications.ts';
 
 export interface SourceStatus {
   name: string;
@@ -45,12 +49,24 @@ export interface MapStatus {
   }[];
 }
 
+export interface PublicationStatus {
+  name: string;
+  destination: string;
+  state: 'active' | 'stopped' | 'held' | 'snapshot' | 'unknown';
+  reason: string | null;
+  /** Messages that no consumer has taken; for an exchange, those that matched no binding. */
+  depth: number | null;
+  /** The last transaction that the destination has confirmed. */
+  position: string | null;
+}
+
 export interface Status {
   healthy: boolean;
   /** Each says what is wrong and what to do. */
   problems: string[];
   sources: SourceStatus[];
   queueMaps: MapStatus[];
+  publications: PublicationStatus[];
 }
 
 export async function readStatus(connections: Connections): Promise<Status> {
@@ -86,7 +102,42 @@ export async function readStatus(connections: Connections): Promise<Status> {
         problems.push(`The broker has no queue ${map.queue}. Run: ${command(config, 'setup')}`);
     });
   }
-  return { healthy: problems.length === 0, problems, sources, queueMaps };
+  const publications: PublicationStatus[] = [];
+  for (const publication of config.publications) {
+    const { name, queue, settings } = publication;
+    const status = publicationStatus(publication, sendQueues.get(queue));
+    publications.push(status);
+    await attempt(name, async () => {
+      const { sent } = await openPublication(connections, publication);
+      problems.push(...publicationObstacles(config, sent));
+      if (status.state === 'snapshot') problems.push(`${name} has a snapshot still to publish.`);
+      const place = await placeOf(config, name, settings.destination);
+      status.depth = (await place.depth?.()) ?? null;
+      if ('name' in settings.destination && !(await place.exists()))
+        problems.push(`The ${status.destination} is gone. Run: ${command(config, 'setup')}`);
+    });
+  }
+  return { healthy: problems.length === 0, problems, sources, queueMaps, publications };
+}
+
+function publicationStatus({ name, settings }: PublicationConfig, sent: SendQueue | undefined): PublicationStatus {
+  const owesSnapshot = sent?.subscriptions.some(({ snapshot }) => snapshot);
+  return {
+    name,
+    destination: describeDestination(settings.destination),
+    state: !sent
+      ? 'unknown'
+      : sent.stopped
+        ? 'stopped'
+        : sent.stateInfo
+          ? 'held'
+          : owesSnapshot
+            ? 'snapshot'
+            : 'active',
+    reason: sent?.stateInfo ?? null,
+    depth: null,
+    position: sent ? formatPosition(sent.confirmed) : null,
+  };
 }
 
 async function readSource(
@@ -110,7 +161,7 @@ async function readSource(
   }
   for (const { name, queue, stateInfo } of queues) {
     if (stateInfo && status.captureRunning) problems.push(`Capture cannot send to ${name}. ${stateInfo}`);
-    if (!config.queueMaps.some((map) => map.queue === queue)) {
+    if (!sendersOf(config).some((sender) => sender.queue === queue)) {
       problems.push(
         `${name} is captured but no longer configured. To remove it: ${command(config, 'setup', '--prune')}`,
       );

@@ -5,12 +5,12 @@ import type { Side } from '../control/layout.ts';
 import { captureLease } from '../control/leases.ts';
 import { controlVersion, dropControlTables } from '../control/migrate.ts';
 import { RECEIVE_QUEUES, readReceiveQueue } from '../control/receive-queues.ts';
-import { readSendQueues, removeSendQueue } from '../control/send-queues.ts';
+import { readSendQueues, removeSendQueue, type SendQueue } from '../control/send-queues.ts';
 import { removeReceiveQueue } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
 import { Plan } from '../setup/plan.ts';
-import { openTransport } from '../transport/open.ts';
+import { planQueueRemoval } from '../setup/prune.ts';
 import type { Connections } from './connections.ts';
 import { isApplyRunning } from './lookup.ts';
 
@@ -21,37 +21,42 @@ const stillRunning = (what: string) =>
 export async function planTeardown(connections: Connections, side?: Side): Promise<Plan> {
   const { config } = connections;
   const plan = new Plan();
-  const queues = new Set(config.queueMaps.map(({ queue }) => queue));
+  const configured = [
+    ...config.queueMaps,
+    ...config.publications.map((one) => ({ ...one, publication: one.settings })),
+  ];
+  const queues = new Map<string, Parameters<typeof planQueueRemoval>[2]>(
+    configured.map((sender) => [sender.queue, sender]),
+  );
   for (const name of side === 'target' ? [] : sourceNames(config)) {
-    for (const queue of await planSource(plan, name, await connections.control(name), config.installation))
-      queues.add(queue);
+    for (const sent of await planSource(plan, name, await connections.control(name), config.installation))
+      queues.set(sent.queue, sent);
   }
   for (const name of side === 'source' ? [] : new Set(config.queueMaps.map(({ target }) => target))) {
-    await planTarget(plan, name, await connections.control(name), queues);
+    await planTarget(plan, name, await connections.control(name), new Set(queues.keys()));
   }
   // A source that is left standing would go on filling its queues.
-  if (!config.broker || side === 'target') return plan;
-  const transport = await openTransport(config);
-  for (const queue of queues) {
-    const depth = await transport.depth(queue);
-    if (depth !== undefined)
-      plan.does('broker', `Delete the queue ${queue} and its ${depth} messages`, () => transport.remove(queue));
-  }
+  for (const sent of side === 'target' ? [] : queues.values()) await planQueueRemoval(plan, config, sent);
   return plan;
 }
 
 /** Returns the queues that the source feeds. */
-async function planSource(plan: Plan, database: string, control: Control<Database>, name: string): Promise<string[]> {
+async function planSource(
+  plan: Plan,
+  database: string,
+  control: Control<Database>,
+  name: string,
+): Promise<SendQueue[]> {
   if ((await controlVersion(control, 'source')) === 0) return [];
   const installation = await readInstallation(control, name);
-  const queues = installation ? (await readSendQueues(control, installation.id)).map(({ queue }) => queue) : [];
+  const queues = installation ? await readSendQueues(control, installation.id) : [];
   if (installation) {
     if (await control.session.isLeased(captureLease(installation.id))) throw stillRunning(`Capture from ${database}`);
     const { steps, restored } = await control.session.source.planRelease(installation, await readAlterations(control));
     plan.add(database, ...steps);
     plan.does(database, 'Remove the subscriptions', () =>
       control.transaction(async (inside) => {
-        for (const queue of queues) await removeSendQueue(inside, queue);
+        for (const { queue } of queues) await removeSendQueue(inside, queue);
         await forgetAlterations(inside, restored);
         await inside.delete(INSTALLATIONS, { name });
       }),

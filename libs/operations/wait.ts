@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { type QueueMapConfig, upstreamFirst } from '../config/config.ts';
+import type { PublicationConfig } from '../config/publication.ts';
 import { inspectSendQueues } from '../control/drift.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
 import { MARKERS } from '../control/markers.ts';
@@ -12,6 +13,7 @@ import type { Position } from '../model/position.ts';
 import { command, obstacles } from './advice.ts';
 import type { Connections } from './connections.ts';
 import { openSource, openTarget } from './lookup.ts';
+import { openPublication, publicationObstacles } from './publications.ts';
 import { isPending } from './status.ts';
 
 const POLL_MS = 50;
@@ -37,12 +39,23 @@ interface Progress {
 }
 
 async function waitForAll(connections: Connections, progress: Progress): Promise<void> {
-  const remaining = upstreamFirst(connections.config.queueMaps);
+  const { queueMaps, publications } = connections.config;
+  // Publications come last, since a map may write to their source.
+  const remaining = [
+    ...upstreamFirst(queueMaps).map((map) => ({
+      check: () => inspect(connections, map),
+      wait: () => waitForMap(connections, map, progress),
+    })),
+    ...publications.map((one) => ({
+      check: () => inspectPublication(connections, one),
+      wait: () => waitForPublication(connections, one, progress),
+    })),
+  ];
   while (remaining.length > 0 && !progress.timedOut) {
     try {
       // A stop anywhere is reported at once, and not only when its turn comes.
-      for (const map of remaining) await inspect(connections, map);
-      await waitForMap(connections, remaining[0]!, progress);
+      for (const { check } of remaining) await check();
+      await remaining[0]!.wait();
       remaining.shift();
     } catch (error) {
       // Setup may be running still, or a server restarting.
@@ -89,5 +102,28 @@ async function waitForMap(connections: Connections, map: QueueMapConfig, progres
       if ((await readReceiveQueue(control, map.queue))?.revision !== revision) break;
       if (position >= marker && pending.length === 0) return;
     }
+  }
+}
+
+async function inspectPublication(connections: Connections, publication: PublicationConfig) {
+  const opened = await openPublication(connections, publication);
+  await requireUnbrokenLog(opened.control, opened.installation);
+  const found = publicationObstacles(connections.config, opened.sent);
+  if (found.length > 0) throw new QrelayError(found.join('\n'));
+  return opened;
+}
+
+async function waitForPublication(
+  connections: Connections,
+  publication: PublicationConfig,
+  progress: Progress,
+): Promise<void> {
+  let marker: Position | undefined;
+  for (; !progress.timedOut; await setTimeout(4 * POLL_MS)) {
+    const { control, installation, sent } = await inspectPublication(connections, publication);
+    marker ??= await control.session.source.emitMarker(installation, MARKERS.wait);
+    const owed = sent.subscriptions.find(({ snapshot }) => snapshot);
+    if (!owed && sent.restart >= marker) return;
+    progress.awaited = `${owed ? `the snapshot of ${owed.name}` : `${sent.name} to catch up`}${sent.stateInfo ? ` (${sent.stateInfo})` : ''}`;
   }
 }

@@ -1,13 +1,16 @@
+import type { Config } from '../config/config.ts';
 import { changeDefinitions, forgetAlterations, readAlterations } from '../control/installations.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readReceiveQueues } from '../control/receive-queues.ts';
-import { removeSendQueue, SUBS } from '../control/send-queues.ts';
+import { removeSendQueue, type SendQueue, SUBS } from '../control/send-queues.ts';
 import { removeReceiveQueue, removeSubscriptions } from '../control/targets.ts';
+import { placeOf } from '../destinations/destinations.ts';
+import { describeDestination } from '../model/publication.ts';
 import { command } from '../operations/advice.ts';
 import type { Connections } from '../operations/connections.ts';
-import { openTransport } from '../transport/open.ts';
 import { FILE_OWNER, type SetupOptions } from './options.ts';
 import { Plan } from './plan.ts';
+import type { CapturedQueue } from './source-definitions.ts';
 import type { MapSurvey, SourceSurvey } from './survey.ts';
 
 /** Plans the removal of what the file defined once and no longer does. Without --prune, only mentions it. */
@@ -15,12 +18,12 @@ export async function planPrune(
   connections: Connections,
   plan: Plan,
   source: SourceSurvey | undefined,
-  surveys: MapSurvey[],
+  { surveys, queues }: { surveys: MapSurvey[]; queues: CapturedQueue[] },
   options: SetupOptions,
 ) {
   const removals = options.prune ? plan : new Plan();
   if (source?.installation && options.side !== 'target')
-    await pruneSource(connections, removals, source, surveys, options);
+    await pruneSource(connections, removals, source, queues, options);
   for (const { map, target, tables } of surveys) {
     const stale = target?.subscriptions.filter((stored) => isStale(stored, tables)) ?? [];
     for (const subscription of stale) {
@@ -48,22 +51,22 @@ async function pruneSource(
   connections: Connections,
   plan: Plan,
   source: SourceSurvey,
-  surveys: MapSurvey[],
+  wanted: CapturedQueue[],
   options: SetupOptions,
 ) {
   const { config } = connections;
   const { control, name: place } = source;
   const installation = source.installation!;
   const planned = plan.steps.length;
-  const keep = surveys.flatMap(({ tables }) => tables.map((table) => table.source!.id));
-  for (const { name, queue, definedBy, subscriptions } of source.queues) {
-    const survey = surveys.find(({ map }) => map.queue === queue);
-    if (definedBy === FILE_OWNER && !config.queueMaps.some((map) => map.queue === queue)) {
+  const keep = wanted.flatMap(({ tables }) => tables.map(({ capture }) => capture.table.id));
+  for (const sent of source.queues) {
+    const { name, queue, definedBy, subscriptions } = sent;
+    const survey = wanted.find((candidate) => candidate.queue === queue);
+    if (definedBy === FILE_OWNER && !survey) {
       plan.does(place, `Stop capturing for ${name}`, () =>
         changeDefinitions(control, installation, (inside) => removeSendQueue(inside, queue)),
       );
-      if (config.broker)
-        plan.does('broker', `Delete the queue ${queue}`, async () => (await openTransport(config)).remove(queue));
+      if (options.prune) await planQueueRemoval(plan, config, sent);
       continue;
     }
     for (const subscription of subscriptions) {
@@ -97,4 +100,22 @@ async function pruneTargets(connections: Connections, plan: Plan, installation: 
       plan.does(place, `Remove the queue map ${name}; its tables stay`, () => removeReceiveQueue(control, queue));
     }
   }
+}
+
+/** Files and Kafka topics stay: they are their consumers' to remove. */
+export async function planQueueRemoval(
+  plan: Plan,
+  config: Config,
+  { name, queue, publication }: Pick<SendQueue, 'name' | 'queue' | 'publication'>,
+) {
+  if (!config.broker) return;
+  const destination = publication?.destination ?? { kind: 'queue', name: queue };
+  const place = await placeOf(config, name, destination);
+  if (!place.remove || !(await place.exists())) return;
+  const waiting = await place.depth?.();
+  plan.does(
+    'broker',
+    `Delete the ${describeDestination(destination)}${waiting ? ` and its ${waiting} messages` : ''}`,
+    place.remove,
+  );
 }

@@ -1,4 +1,5 @@
 import { type QueueMapConfig, upstreamFirst } from '../config/config.ts';
+import type { PublicationConfig } from '../config/publication.ts';
 import { DatabaseError } from '../engines/engine.ts';
 import { messageOf, QrelayError, UsageError } from '../model/errors.ts';
 import type { Connections } from '../operations/connections.ts';
@@ -6,8 +7,9 @@ import { openTransport } from '../transport/open.ts';
 import { isRefreshed, type SetupOptions } from './options.ts';
 import { Plan } from './plan.ts';
 import { planPrune } from './prune.ts';
-import { planSourceDefinitions } from './source-definitions.ts';
-import { planSourceLog, toCapture } from './source-log.ts';
+import { planDestination, surveyPublication } from './publications.ts';
+import { capturedQueueOf, planSourceDefinitions } from './source-definitions.ts';
+import { planSourceLog } from './source-log.ts';
 import { type MapSurvey, surveyMap, surveySource } from './survey.ts';
 import { checkTarget } from './target-checks.ts';
 import { planTargetDefinitions } from './target-definitions.ts';
@@ -17,37 +19,35 @@ import { planTargetDefinitions } from './target-definitions.ts';
  * map reads what another writes: the downstream plan can be made only once the upstream one has run.
  */
 export async function* planSetup(connections: Connections, options: SetupOptions): AsyncGenerator<Plan> {
-  const { queueMaps } = connections.config;
-  let remaining = upstreamFirst(
-    options.refresh ? queueMaps.filter(({ name }) => name === options.refresh?.map) : queueMaps,
-  );
-  await lockDatabases(connections, remaining, options);
+  const { config } = connections;
+  const chosen = <Sender extends { name: string }>(all: Sender[]) =>
+    all.filter(({ name }) => name === (options.refresh?.map ?? name));
+  const publications = options.side === 'target' ? [] : chosen(config.publications);
+  let maps = upstreamFirst(chosen(config.queueMaps));
+  let sources = [...new Set([...maps, ...publications].map(({ source }) => source))];
+  await lockDatabases(connections, [
+    ...(options.side === 'target' ? [] : sources),
+    ...(options.side === 'source' ? [] : maps.map(({ target }) => target)),
+  ]);
   const writers = new Map<string, string>();
-  while (remaining.length > 0) {
-    const stage = remaining.filter(
-      ({ source }) => !remaining.some((other) => other.target === source && other.source !== source),
-    );
-    remaining = remaining.filter((map) => !stage.includes(map));
+  while (sources.length > 0) {
+    const stage = sources.filter((name) => !maps.some(({ source, target }) => target === name && source !== name));
     const plan = new Plan();
-    for (const source of new Set(stage.map((map) => map.source))) {
-      await planSource(
-        connections,
-        plan,
-        stage.filter((map) => map.source === source),
-        options,
-        writers,
-      );
+    for (const name of stage) {
+      const own = <Sender extends { source: string }>(all: Sender[]) => all.filter(({ source }) => source === name);
+      await planSource(connections, plan, { name, maps: own(maps), publications: own(publications) }, options, writers);
     }
+    sources = sources.filter((name) => !stage.includes(name));
+    maps = maps.filter(({ source }) => !stage.includes(source));
     yield plan;
   }
 }
 
 /** Two setups at once, as when replicas start together, take turns. Every database out of reach is reported. */
-async function lockDatabases(connections: Connections, maps: QueueMapConfig[], { side }: SetupOptions): Promise<void> {
-  const names = new Set(maps.flatMap((map) => (side ? [map[side]] : [map.source, map.target])));
+async function lockDatabases(connections: Connections, names: string[]): Promise<void> {
   const plan = new Plan();
   const byIdentity = new Map<string, string>();
-  for (const name of names) {
+  for (const name of new Set(names)) {
     try {
       byIdentity.set(await (await connections.control(name)).session.identity(), name);
     } catch (error) {
@@ -66,20 +66,32 @@ async function lockDatabases(connections: Connections, maps: QueueMapConfig[], {
 async function planSource(
   connections: Connections,
   plan: Plan,
-  maps: QueueMapConfig[],
+  { name, maps, publications }: { name: string; maps: QueueMapConfig[]; publications: PublicationConfig[] },
   options: SetupOptions,
   writers: Map<string, string>,
 ) {
   const { config } = connections;
-  const source = await surveySource(connections, maps[0]!.source, options);
+  const source = await surveySource(connections, name, options);
   const surveys: MapSurvey[] = [];
   for (const map of maps) surveys.push(await surveyMap(connections, plan, map, source, options));
-  if (options.refresh) narrowToRefresh(surveys[0]!, options);
-  else await planPrune(connections, plan, source, surveys, options);
+  if (options.refresh)
+    for (const survey of surveys)
+      survey.tables = toRefresh(
+        survey.map.name,
+        survey.tables.filter(({ stored }) => stored),
+        options,
+      );
+  const queues = source ? surveys.map(capturedQueueOf) : [];
+  for (const publication of publications) {
+    const queue = await surveyPublication(plan, source!, publication, options);
+    if (options.refresh) queue.tables = toRefresh(queue.name, queue.tables, options);
+    queues.push(queue);
+    await planDestination(plan, config, publication);
+  }
+  if (!options.refresh) await planPrune(connections, plan, source, { surveys, queues }, options);
 
-  const captured = surveys.flatMap(({ tables }) => tables);
-  const installation =
-    options.side === 'target' ? undefined : await planSourceLog(plan, config, source!, captured.map(toCapture));
+  const captured = queues.flatMap(({ tables }) => tables.map(({ capture }) => capture));
+  const installation = options.side === 'target' ? undefined : await planSourceLog(plan, config, source!, captured);
   for (const survey of surveys) {
     await planQueue(connections, plan, survey.map.queue);
     if (!survey.target) continue;
@@ -87,15 +99,15 @@ async function planSource(
     await checkTarget(context, survey);
     await planTargetDefinitions(context, survey, (installation ?? source?.installation)?.id);
   }
-  if (installation) for (const survey of surveys) planSourceDefinitions(plan, source!, installation, survey, options);
+  if (installation) for (const queue of queues) planSourceDefinitions(plan, source!, installation, queue, options);
 }
 
 /** A refresh leaves the rest of the configuration alone. */
-function narrowToRefresh(survey: MapSurvey, options: SetupOptions): void {
-  survey.tables = survey.tables.filter(({ name, stored }) => stored && isRefreshed(options, survey.map.name, name));
-  if (survey.tables.length > 0) return;
+function toRefresh<Table extends { name: string }>(sender: string, tables: Table[], options: SetupOptions): Table[] {
+  const chosen = tables.filter(({ name }) => isRefreshed(options, sender, name));
+  if (chosen.length > 0) return chosen;
   throw new QrelayError(
-    `${options.refresh?.subscription ?? survey.map.name} is not both in the configuration and at the source.`,
+    `${options.refresh?.subscription ?? sender} is not both in the configuration and at the source.`,
     'To remove it, run `qrelay setup --prune`.',
   );
 }

@@ -12,17 +12,7 @@ import {
 import { planMigration, sqlStep } from '../control/migrate.ts';
 import type { CapturedTable } from '../engines/source.ts';
 import type { Plan } from './plan.ts';
-import type { SourceSurvey, WantedTable } from './survey.ts';
-
-export function toCapture({ source, key, rule }: WantedTable): CapturedTable {
-  const table = source!;
-  let beforeImages: string | undefined;
-  if (rule.conflictRule !== 'K') beforeImages = `rule ${rule.conflictRule} compares old values`;
-  else if (rule.conflictAction === 'force' && table.columns.some(({ large, name }) => large && !key?.includes(name))) {
-    beforeImages = 'forcing an update of a missing row takes its unchanged large values too';
-  }
-  return { table, key: key ?? [], beforeImages };
-}
+import type { SourceSurvey } from './survey.ts';
 
 /** Plans the source's control tables, and whatever makes it keep these tables' changes. Returns the installation. */
 export async function planSourceLog(

@@ -38,6 +38,11 @@ export class AmqpConnection {
     return new AmqpConnection(model, socket, onLost);
   }
 
+  static async briefly<T>(url: string, body: (connection: AmqpConnection) => Promise<T>): Promise<T> {
+    const connection = await AmqpConnection.open(url);
+    return body(connection).finally(() => connection.close());
+  }
+
   /** Closes the connection if `body` fails, and otherwise leaves it open. */
   async prepare<T>(body: () => Promise<T>): Promise<T> {
     try {

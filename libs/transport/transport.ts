@@ -1,7 +1,12 @@
+import type { TableName } from '../model/table.ts';
+
 export interface OutgoingMessage {
   body: Buffer;
   contentType?: string;
   headers: Record<string, string | number | boolean>;
+  id?: string;
+  /** For destinations that sort messages by what they hold. */
+  route?: { table: TableName; operation: string; key?: Buffer; tombstone?: boolean };
 }
 
 export interface OutletEvents {
@@ -14,7 +19,10 @@ export interface OutletEvents {
 export interface Outlet {
   /** How much may be unconfirmed at once. */
   readonly window: { messages: number; bytes: number };
+  /** Set where confirming late is normal. `hurry` asks for what has been sent to be confirmed now. */
+  readonly confirmsWithinMs?: number;
   send(message: OutgoingMessage): void;
+  hurry?(): void;
   close(): Promise<void>;
 }
 

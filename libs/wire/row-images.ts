@@ -19,6 +19,18 @@ export const UNSENT = -2;
 
 export const lengthAt = readInt32;
 
+export function sameBytes(bytes: Buffer, a: number, b: number, length: number): boolean {
+  if (length > 64) return bytes.compare(bytes, a, a + length, b, b + length) === 0;
+  for (let i = 0; i < length; i++) if (bytes[a + i] !== bytes[b + i]) return false;
+  return true;
+}
+
+export function sameCell(bytes: Buffer, a: number, b: number): boolean {
+  if (a < 0 || b < 0) return a === b;
+  const length = lengthAt(bytes, a);
+  return length === lengthAt(bytes, b) && sameBytes(bytes, a + 4, b + 4, length);
+}
+
 export function textAt(bytes: Buffer, cell: number): string {
   return bytes.toString('utf8', cell + 4, cell + 4 + lengthAt(bytes, cell));
 }
@@ -31,7 +43,7 @@ export class ImageReader {
   beforeRole = 0;
   hasAfter = false;
 
-  read(bytes: Buffer, start: number, end: number, shape: Shape): void {
+  read(bytes: Buffer, start: number, end: number, shape: Pick<Shape, 'columns'>): void {
     const { columns } = shape;
     if (columns.length > this.after.length) {
       this.before = new Int32Array(columns.length);

@@ -22,14 +22,15 @@ export class GapWatch {
     this.stoppedAt = inbox.checkpoint;
   }
 
-  async check({ name, queue, stop: earlier }: ReceiveQueue, idle: boolean): Promise<void> {
+  async check({ name, queue, stop: earlier, revision, seenRevision }: ReceiveQueue, idle: boolean): Promise<void> {
     const { gap, head, checkpoint } = this.inbox;
-    if (!earlier && gap && gap.ms > GAP_MS && idle && !head) {
+    // A refresh may just have moved the checkpoint past the gap.
+    if (!earlier && seenRevision === revision && gap && gap.ms > GAP_MS && idle && !head) {
       const range = `after position ${formatPosition(gap.after)}, up to ${formatPosition(gap.upTo)},`;
       const reason = `The messages ${range} are missing: the queue was purged or deleted, or the target was restored from a backup.`;
       const stop: Stop = { cause: 'gap', reason };
       this.stoppedAt = gap.after;
-      await stopQueue(this.control, queue, stop);
+      if (!(await stopQueue(this.control, queue, stop, { match: { revision } }))) return;
       await this.trace('error', `${name} is stopped. ${reason} ${wayPastStop(this.config, name, stop)}`);
     } else if (earlier?.cause === 'gap' && checkpoint > this.stoppedAt) {
       await startQueue(this.control, queue, {}, { stop_cause: 'gap' });

@@ -144,7 +144,7 @@ export class TargetTransaction {
     const { control, queue } = this.context;
     const { exception, position, head } = this.stop;
     await recordExceptions(control, queue, [exception]);
-    await stopQueue(control, queue, { cause: 'transaction', reason: reasonOf(exception), position }, head);
+    await stopQueue(control, queue, { cause: 'transaction', reason: reasonOf(exception), position }, { head });
     this.tally.count([], 0, [exception]);
   }
 

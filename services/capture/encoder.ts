@@ -27,6 +27,7 @@ export interface Encoder {
   /** Returns whether the transaction had anything for this queue. */
   commit(): boolean;
   marker(transaction: Transaction, signal?: Signal): void;
+  heartbeat(transaction: Transaction): void;
   flush(): void;
 }
 
@@ -58,6 +59,10 @@ export class CompactEncoder extends MessageWriter implements Encoder {
         send({ body, headers }, more ? undefined : position, rows, transactions);
       },
     );
+  }
+
+  heartbeat(transaction: Transaction): void {
+    this.marker(transaction);
   }
 
   table({ name }: SourceSubscription, { columns, partition }: Relation): TableSink {

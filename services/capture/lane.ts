@@ -13,6 +13,11 @@ const PACK_WAIT_MS = 50;
 export class Lane {
   /** Every transaction up to here has been given to the encoder, or was not for this queue. */
   scanned: Position;
+  /** The lane leaves its reader before the first transaction after this position. */
+  limit?: { position: Position; reached(): void };
+  /** Called when the lane's progress passes a position that someone is waiting for. */
+  onAwaited = () => {};
+  private awaited?: Position;
   sentSinceHeartbeat = false;
   encoder!: Encoder;
   private outlet!: Outlet;
@@ -23,7 +28,7 @@ export class Lane {
   private readonly wakeup: Wakeup;
   private packTimer?: NodeJS.Timeout;
   /** When the destination last confirmed something, or last had nothing to confirm. */
-  progressedAt = Date.now();
+  private progressedAt = Date.now();
 
   constructor(
     public definition: SendQueue,
@@ -60,6 +65,7 @@ export class Lane {
     }
     this.progressedAt = Date.now();
     this.wakeup.notify();
+    this.checkAwaited();
   }
 
   get isSettled(): boolean {
@@ -76,6 +82,22 @@ export class Lane {
     return this.wakeup.wait(timeoutMs).catch(() => {});
   }
 
+  /** Resolves once all that was sent is confirmed. Throws if the lane closes first. */
+  async settled(): Promise<void> {
+    this.outlet.hurry?.();
+    while (!this.isSettled) await this.wakeup.wait();
+  }
+
+  hurry(position: Position): void {
+    this.awaited = position;
+    this.outlet.hurry?.();
+  }
+
+  /** How long a confirmation is overdue. */
+  get overdueMs(): number {
+    return this.isSettled ? 0 : Date.now() - this.progressedAt - (this.outlet.confirmsWithinMs ?? 0);
+  }
+
   progress(): Progress {
     const safe = this.isSettled && !this.encoder.hasPending ? this.scanned : this.confirmed;
     if (safe > this.restart) this.restart = safe;
@@ -84,9 +106,16 @@ export class Lane {
 
   /** The reader has nothing more for now. */
   breathe(behind: boolean): void {
+    this.checkAwaited();
     this.encoder.behind = behind;
     if (!behind) this.encoder.flush();
     else if (this.encoder.hasPending) this.packTimer ??= setTimeout(this.flushLate, PACK_WAIT_MS);
+  }
+
+  private checkAwaited(): void {
+    if (this.awaited === undefined || this.progress().restart < this.awaited) return;
+    this.awaited = undefined;
+    this.onAwaited();
   }
 
   private readonly flushLate = (): void => {

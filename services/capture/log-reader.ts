@@ -1,4 +1,5 @@
 import { MARKERS } from '../../libs/control/markers.ts';
+import { FIRST_SNAPSHOT } from '../../libs/control/send-queues.ts';
 import type { LogHandler, Relation } from '../../libs/engines/source.ts';
 import { type Operation, TRUNCATE } from '../../libs/model/change.ts';
 import type { Position } from '../../libs/model/position.ts';
@@ -62,6 +63,11 @@ export class LogReader implements LogHandler {
 
   begin(transaction: Transaction): void {
     this.transaction = transaction;
+    for (const lane of this.lanes) {
+      if (lane.limit === undefined || transaction.position <= lane.limit.position) continue;
+      this.detach(lane);
+      lane.limit.reached();
+    }
   }
 
   change(operation: Operation, relation: Relation, bytes: Buffer, start: number, end: number): void {
@@ -113,9 +119,11 @@ export class LogReader implements LogHandler {
     // A transaction that brought rows has its message already, and its position must not be sent twice.
     const bare = due.filter((lane) => !lane.encoder.commit());
     const [text = ''] = markers;
-    if (text === MARKERS.wait) for (const lane of bare) lane.encoder.marker(transaction);
-    else if (text === MARKERS.heartbeat) {
-      for (const lane of bare) if (!lane.sentSinceHeartbeat) lane.encoder.marker(transaction);
+    if (text === MARKERS.wait) {
+      for (const lane of bare) lane.encoder.marker(transaction);
+      for (const lane of due) lane.hurry(transaction.position);
+    } else if (text === MARKERS.heartbeat) {
+      for (const lane of bare) if (!lane.sentSinceHeartbeat) lane.encoder.heartbeat(transaction);
       for (const lane of due) lane.sentSinceHeartbeat = false;
     } else await this.events.marker(text, transaction, bare);
     this.reached(transaction.position);
@@ -125,7 +133,7 @@ export class LogReader implements LogHandler {
     for (;;) {
       const lane = this.lanes.find((candidate) => candidate.isCongested);
       if (!lane || this.signal.aborted) return;
-      if (this.lanes.length > 1 && Date.now() - lane.progressedAt > PARK_AFTER_MS) {
+      if (this.lanes.length > 1 && lane.overdueMs > PARK_AFTER_MS) {
         this.detach(lane);
         this.events.parked(lane);
       } else await lane.nextProgress(PARK_AFTER_MS / 4);
@@ -135,7 +143,7 @@ export class LogReader implements LogHandler {
   private subscribers(relation: Relation) {
     return this.lanes.flatMap((lane) =>
       lane.definition.subscriptions
-        .filter(({ tableId }) => relation.ids.includes(tableId))
+        .filter(({ tableId, snapshot }) => relation.ids.includes(tableId) && snapshot !== FIRST_SNAPSHOT)
         .map((subscription) => ({ lane, subscription })),
     );
   }

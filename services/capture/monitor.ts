@@ -6,6 +6,7 @@ import { isoMicros } from '../../libs/model/time.ts';
 import { metricFactory } from '../../libs/runtime/metrics.ts';
 import type { Feed } from './feed.ts';
 import type { LogReader } from './log-reader.ts';
+import { type Counts, noCounts } from './open-lane.ts';
 
 export function captureMetrics(registry: Registry) {
   const { counter, gauge } = metricFactory(registry, 'qrelay_capture');
@@ -26,11 +27,9 @@ export function captureMetrics(registry: Registry) {
 
 export type CaptureMetrics = ReturnType<typeof captureMetrics>;
 
-export type FeedCounts = Feed['counts'];
-
 /** Counts one source's work, for Prometheus and for the monitor tables. */
 export class CaptureMonitor {
-  private readonly unwritten = new Map<string, FeedCounts>();
+  private readonly unwritten = new Map<string, Counts>();
 
   constructor(
     private readonly metrics: CaptureMetrics,
@@ -40,9 +39,9 @@ export class CaptureMonitor {
   /** Takes over what the feeds have counted, since a metric is too slow to touch for every message. */
   collect(feeds: Map<string, Feed>, reader: LogReader | undefined): void {
     for (const [queue, { name: map, counts, holdUp }] of feeds) {
-      const sums = this.unwritten.get(queue) ?? { rows_published: 0, trans_published: 0, mq_messages: 0, mq_bytes: 0 };
+      const sums = this.unwritten.get(queue) ?? noCounts();
       this.unwritten.set(queue, sums);
-      for (const key of Object.keys(counts) as (keyof FeedCounts)[]) {
+      for (const key of Object.keys(counts) as (keyof Counts)[]) {
         this.metrics[key].inc({ map }, counts[key]);
         sums[key] += counts[key];
         counts[key] = 0;

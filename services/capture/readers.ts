@@ -97,7 +97,8 @@ export class Readers {
     this.log.info(`${lane.definition.name} is catching up beside the other queues.`);
     return Scope.run(lane.scope.signal, async (scope) => {
       const between = () => {
-        if (reader.lanes.length === 0 || !this.main?.canTake(lane)) return;
+        if (reader.lanes.length === 0) return scope.end();
+        if (!this.main?.canTake(lane)) return;
         reader.detach(lane);
         this.main.attach(lane);
         lane.breathe(false);

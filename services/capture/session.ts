@@ -54,7 +54,7 @@ export class CaptureSession {
       control.session.source,
       installation,
       {
-        expectedLanes: () => this.feeds.size,
+        expectedLanes: () => [...this.feeds.values()].filter((feed) => feed.isExpected).length,
         parked: (lane) => lane.scope.spawn(this.park(lane)),
         marker: async (text, transaction, lanes) => {
           if (text.startsWith(MARKERS.signal)) await forwardSignal(control, text, transaction, lanes);
@@ -116,7 +116,7 @@ export class CaptureSession {
       const known = feeds.get(definition.queue);
       if (known) known.redefine(definition);
       else {
-        const feed = new Feed(definition, this.context, control, installation.id, this.readers);
+        const feed = new Feed(definition, this.context, control, installation, this.readers);
         feeds.set(definition.queue, feed);
         this.scope.spawn(feed.run(this.scope.signal));
       }
@@ -153,7 +153,7 @@ export class CaptureSession {
 
   private async park(lane: Lane): Promise<void> {
     this.context.log.warn(`${lane.definition.name} is not taking messages. The other queues go on without it.`);
-    while (!lane.isSettled && !lane.scope.signal.aborted) await lane.nextProgress();
+    await lane.settled();
     lane.scope.end();
   }
 

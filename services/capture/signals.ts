@@ -31,7 +31,7 @@ export async function receiveSignals(control: Control<Database>, reader: LogRead
       return true;
     }
     const subscriptions = await control.select(SUBS, {}, { columns: 'sendq, subname' });
-    const queues = (await control.select(SEND_QUEUES, {})).filter(({ sendq, pubqmapname }) =>
+    const queues = (await control.select(SEND_QUEUES, { message_format: 'C' })).filter(({ sendq, pubqmapname }) =>
       subscriptions.some((one) => one.sendq === sendq && isAddressed(row, pubqmapname!, one.subname!)),
     );
     if (queues.length === 0 || !SUBSCRIPTION_SIGNALS.some((known) => known === subtypeOf(row))) {

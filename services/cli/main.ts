@@ -1,8 +1,9 @@
 #!/usr/bin/env node
-import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf, UsageError } from '../../libs/model/errors.ts';
+import { VERSION } from '../../libs/runtime/version.ts';
 import { addExceptionCommands } from './commands/exceptions.ts';
+import { addPublicationCommands } from './commands/publication.ts';
 import { addQueueCommands } from './commands/queue.ts';
 import { addRunStateCommands } from './commands/run-state.ts';
 import { addServiceCommands } from './commands/services.ts';
@@ -11,11 +12,9 @@ import { addStatusCommands } from './commands/status.ts';
 import { addGlobalOptions } from './options.ts';
 import { printError } from './output.ts';
 
-const { version } = createRequire(import.meta.url)('../../../package.json');
-
 const program = new Command('qrelay')
   .description('Log-based database replication through durable queues, exactly once.')
-  .version(version)
+  .version(VERSION)
   .exitOverride()
   .configureOutput({ outputError: (text) => printError(text.trimEnd()) })
   .configureHelp({ showGlobalOptions: true })
@@ -38,6 +37,7 @@ for (const add of [
   addRunStateCommands,
   addExceptionCommands,
   addQueueCommands,
+  addPublicationCommands,
 ]) {
   add(program);
 }

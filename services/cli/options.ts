@@ -38,3 +38,6 @@ export function numberBetween(min: number, max: number, whole = true): (text: st
 }
 
 export const sideOption = () => new Option('--side <side>', 'change only this side').choices(['source', 'target']);
+
+/** Lists may be given with blanks or with commas between their items. */
+export const splitLists = (items?: string[]) => items?.flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? []);

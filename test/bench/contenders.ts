@@ -51,6 +51,8 @@ export interface QrelayOptions extends Pick<Contender, 'alterTarget' | 'compared
 }
 
 export class Installation {
+  /** One of its own makes it a separate installation, with its own slot. */
+  readonly controlSchema = uniqueName('asn');
   private readonly folder = mkdtempSync(join(tmpdir(), 'qrelay-bench-'));
   private readonly services: Qrelay[] = [];
 
@@ -58,8 +60,7 @@ export class Installation {
     private readonly rig: Rig,
     config: object,
   ) {
-    // A control schema of its own makes it a separate installation, with its own slot.
-    writeFileSync(join(this.folder, 'qrelay.yaml'), stringify({ controlSchema: uniqueName('asn'), ...config }));
+    writeFileSync(join(this.folder, 'qrelay.yaml'), stringify({ controlSchema: this.controlSchema, ...config }));
   }
 
   async run(...args: string[]): Promise<void> {

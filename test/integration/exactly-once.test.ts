@@ -151,15 +151,13 @@ test('independent groups are written side by side, yet none commits before an ol
   await flow.start();
   const blocker = await flow.target.session();
   await blocker.query('BEGIN; SELECT FROM t FOR UPDATE');
-  const writers =
-    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'qrelay %'";
-  const before = Number(await flow.target.value(writers));
   await flow.source.query('UPDATE t SET n = 1');
   await until(() =>
     flow.target.value("SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"),
   );
   await flow.source.query('INSERT INTO t SELECT g, 0 FROM generate_series(1, 1000) g');
-  await until(async () => Number(await flow.target.value(writers)) > before);
+  // The table grows with rows that are written and not committed.
+  await until(async () => Number(await flow.target.value("SELECT pg_relation_size('t')")) > 8192);
   expect((await flow.json('queue', 'peek', flow.map)).map(({ rows }) => rows)).toEqual([1, 1000]);
   expect(await flow.target.rows('t')).toEqual(['(0,0)']);
   blocker.release(true);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { decodeEnvelope } from '../../libs/wire/envelope.ts';
+import { takeMessages } from '../support/consumers.ts';
 import { Flow, MODES } from '../support/flow.ts';
 import { until } from '../support/qrelay.ts';
 
@@ -18,18 +19,6 @@ async function queued(map: object, count: number) {
   return flow;
 }
 
-const takeAll = (flow: Flow) =>
-  flow.withChannel(async (channel) => {
-    const messages = [];
-    for (
-      let message = await channel.get(flow.queue, { noAck: true });
-      message;
-      message = await channel.get(flow.queue, { noAck: true })
-    )
-      messages.push(message);
-    return messages;
-  });
-
 const publish = (flow: Flow, bodies: Buffer[]) =>
   flow.withChannel(async (channel) => {
     for (const body of bodies) channel.sendToQueue(flow.queue, body);
@@ -46,9 +35,9 @@ test('each transaction is one persistent message on a quorum queue, and peeking 
   await until(async () => (await depth(flow)) === 5);
   const quorum = { 'x-queue-type': 'quorum', 'x-overflow': 'reject-publish', 'x-delivery-limit': 2 ** 31 - 1 };
   await flow.withChannel((channel) => channel.assertQueue(flow.queue, { arguments: quorum }));
-  const messages = await takeAll(flow);
+  const messages = await takeMessages(flow);
   expect(messages).toHaveLength(5);
-  for (const { properties } of messages) {
+  for (const properties of messages) {
     expect(properties).toMatchObject({
       deliveryMode: 2,
       headers: {
@@ -64,7 +53,7 @@ test('pack puts several transactions into a message, and never more than it says
   const flow = await queued({ pack: 4 }, 30);
   const counts = [];
   await until(async () => {
-    counts.push(...(await takeAll(flow)).map(({ content }) => decodeEnvelope(content).transactions));
+    counts.push(...(await takeMessages(flow)).map(({ content }) => decodeEnvelope(content).transactions));
     return counts.reduce((sum, count) => sum + count, 0) === 30;
   });
   expect(Math.max(...counts)).toBe(4);
@@ -73,7 +62,7 @@ test('pack puts several transactions into a message, and never more than it says
 test('messages that come twice or out of order are applied once, in order', async () => {
   const flow = await queued({}, 6);
   await until(async () => (await depth(flow)) === 6);
-  const bodies = (await takeAll(flow)).map(({ content }) => content);
+  const bodies = (await takeMessages(flow)).map(({ content }) => content);
   await publish(
     flow,
     [5, 3, 0, 0, 2, 1, 3, 4, 1].map((i) => bodies[i]),
@@ -86,7 +75,7 @@ test('messages that come twice or out of order are applied once, in order', asyn
 test('a missing message stops the queue, which goes on by itself if it turns up, or after a refresh', async () => {
   const flow = await queued({}, 5);
   await until(async () => (await depth(flow)) === 5);
-  const bodies = (await takeAll(flow)).map(({ content }) => content);
+  const bodies = (await takeMessages(flow)).map(({ content }) => content);
   await publish(flow, [bodies[0], bodies[2], bodies[4]]);
   const apply = flow.spawn('apply');
   expect(await flow.cli('wait')).toMatchObject({
@@ -108,7 +97,7 @@ test('a missing message stops the queue, which goes on by itself if it turns up,
 test('a foreign or corrupt message stops the queue, and is kept when it is skipped', async () => {
   const flow = await queued({}, 1);
   await until(async () => (await depth(flow)) === 1);
-  const [{ content }] = await takeAll(flow);
+  const [{ content }] = await takeMessages(flow);
   const corrupt = Buffer.from(content);
   corrupt[corrupt.length - 1] ^= 1;
   await publish(flow, [Buffer.from('hello'), corrupt, content]);

@@ -55,6 +55,14 @@ export class Flow {
     this.configure({ queueMaps: { [this.map]: { source: 'from', target: 'to', subscriptions, ...map } }, ...top });
   }
 
+  /** One publication, named as the map would be, in place of the map. */
+  publish(publication: object, top = {}): void {
+    this.configure({
+      publications: { [this.map]: { source: 'from', tables: [{ table: '*.*' }], ...publication } },
+      ...top,
+    });
+  }
+
   configure(config: object): void {
     const broker = this.mode === 'broker' ? { broker: '${BROKER_URL}' } : {};
     const databases = { from: '${SOURCE_URL}', to: '${TARGET_URL}' };

@@ -67,7 +67,7 @@ export class Qrelay {
 export async function until<T>(
   check: () => T | Promise<T>,
   what: () => string = () => String(check),
-  timeoutMs = 60_000,
+  timeoutMs = 45_000,
 ): Promise<T> {
   for (const deadline = Date.now() + timeoutMs; ; await setTimeout(25)) {
     const result = await check();

@@ -11,14 +11,25 @@ import { OLDEST_VERSION, serverProblems, tableProblems } from './source-checks.t
 import { type Member, membersOf, publicationFacts, type ServerFacts, serverFacts } from './source-facts.ts';
 
 /** The order matters: a published table with no replica identity refuses updates, and a slot cannot see a later publication. */
-export async function planCapture(db: PgDatabase, given: LogReaderId, tables: CapturedTable[]): Promise<CapturePlan> {
+export async function planCapture(db: PgDatabase, reader: LogReaderId, tables: CapturedTable[]): Promise<CapturePlan> {
+  const needsSlot = !(await retainedLog(db, reader));
+  const plan = await planPublishing(db, reader, tables, { needsSlot, altersTables: true });
+  if (needsSlot) plan.steps.push(createSlot(db, plan.reader));
+  return plan;
+}
+
+export async function planPublishing(
+  db: PgDatabase,
+  given: LogReaderId,
+  tables: CapturedTable[],
+  { needsSlot, altersTables } = { needsSlot: true, altersTables: false },
+) {
   const server = await serverFacts(db);
   const plan: CapturePlan = { reader: given, problems: [], notices: [], alterations: [], steps: [] };
   if (server.version < OLDEST_VERSION) {
     plan.problems.push({ problem: 'The source is older than PostgreSQL 14.', remedy: 'Upgrade it.' });
     return plan;
   }
-  const needsSlot = !(await retainedLog(db, given));
   const members = await membersOf(
     db,
     tables.map(({ table }) => table.id),
@@ -28,9 +39,8 @@ export async function planCapture(db: PgDatabase, given: LogReaderId, tables: Ca
     ...members.flatMap((member) => tableProblems(server, member)),
   );
   if (needsSlot && !given.publication) adoptPublication(plan, server, members);
-  for (const member of members) planReplicaIdentity(db, plan, server, member, tables);
+  for (const member of altersTables ? members : []) planReplicaIdentity(db, plan, server, member, tables);
   await planPublication(db, plan, server, members, needsSlot);
-  if (needsSlot) plan.steps.push(createSlot(db, plan.reader));
   return plan;
 }
 
@@ -39,7 +49,8 @@ function adoptPublication(plan: CapturePlan, server: ServerFacts, members: Membe
   if (server.canCreate && members.every((member) => member.owned)) return;
   const stores = members.filter((member) => member.holdsRows);
   const publication = stores[0]?.publications.find(
-    (name) => !/^qrelay_[0-9a-f]{16}$/.test(name) && stores.every((member) => member.publications.includes(name)),
+    (name) =>
+      !/^qrelay_(tail_)?[0-9a-f]{16}$/.test(name) && stores.every((member) => member.publications.includes(name)),
   );
   if (publication === undefined) return;
   plan.reader = { ...plan.reader, publication };

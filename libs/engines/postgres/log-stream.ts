@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import pg from 'pg';
-import type { Position } from '../../model/position.ts';
+import { type Position, START } from '../../model/position.ts';
 import { deferred } from '../../runtime/deferred.ts';
 import type { LogHandler, LogReaderId, LogStream, ReadOptions } from '../source.ts';
 import { closeClient, openClient } from './client.ts';
@@ -34,7 +34,7 @@ export class PgLogStream implements LogStream {
   readonly finished = this.outcome.promise;
   private readonly frames = new FrameReader();
   private readonly socket: Duplex;
-  private readonly statusTimer = setInterval(() => this.sendStatus(), STATUS_INTERVAL_MS);
+  private statusTimer?: NodeJS.Timeout;
   private released?: Position;
   private timedBytes?: Buffer;
   private sentAt = 0;
@@ -46,6 +46,8 @@ export class PgLogStream implements LogStream {
     private readonly decoder: PgOutputDecoder,
     private readonly handler: LogHandler,
   ) {
+    // It may fail before anyone has come to wait for it.
+    this.finished.catch(() => {});
     this.socket = client.connection.stream;
     const pacer = new ReadPacer(this.socket);
     this.socket.removeAllListeners('data');
@@ -58,27 +60,45 @@ export class PgLogStream implements LogStream {
   }
 
   static async open(db: PgDatabase, reader: LogReaderId, { after, aside }: ReadOptions, handler: LogHandler) {
+    const own = slotName(reader);
+    const slot = aside ? `${own}_${randomBytes(4).toString('hex')}` : own;
+    const copy = aside ? `SELECT pg_copy_logical_replication_slot('${own}', '${slot}', true)` : undefined;
+    const stream = await PgLogStream.connect(db, reader, handler, copy);
+    await stream.startAt(slot, reader, after);
+    return stream;
+  }
+
+  static async temporary(db: PgDatabase, reader: LogReaderId, handler: LogHandler) {
+    const slot = slotName(reader);
+    const stream = await PgLogStream.connect(
+      db,
+      reader,
+      handler,
+      `SELECT pg_create_logical_replication_slot('${slot}', 'pgoutput', true)`,
+    );
+    return Object.assign(stream, { start: () => stream.startAt(slot, reader, START) });
+  }
+
+  private static async connect(db: PgDatabase, reader: LogReaderId, handler: LogHandler, makeSlot?: string) {
     const client = await openClient(db.url, { lease: db.lease, replication: true });
-    const slot = aside ? `${slotName(reader)}_${randomBytes(4).toString('hex')}` : slotName(reader);
-    const decoder = new PgOutputDecoder(slotName(reader), new RelationLookup(db), handler);
     try {
-      if (aside)
-        await client
-          .query(`SELECT pg_copy_logical_replication_slot('${slotName(reader)}', '${slot}', true)`)
-          .catch(rethrow);
-      const stream = new PgLogStream(client, decoder, handler);
-      // The replication grammar has no escape strings, so quotes are doubled and backslashes left alone.
-      const publication = quote(publicationName(reader)).replaceAll("'", "''");
-      const options = `proto_version '1', messages 'true', publication_names '${publication}'`;
-      (client.connection as unknown as { query(text: string): void }).query(
-        `START_REPLICATION SLOT ${slot} LOGICAL ${lsnAfter(after)} (${options})`,
-      );
-      await Promise.race([stream.started.promise, stream.finished]);
-      return stream;
+      if (makeSlot) await client.query(makeSlot);
     } catch (error) {
       await closeClient(client);
-      throw error;
+      rethrow(error);
     }
+    return new PgLogStream(client, new PgOutputDecoder(slotName(reader), new RelationLookup(db), handler), handler);
+  }
+
+  private async startAt(slot: string, reader: LogReaderId, after: Position): Promise<void> {
+    // The replication grammar has no escape strings, so quotes are doubled and backslashes left alone.
+    const publication = quote(publicationName(reader)).replaceAll("'", "''");
+    const options = `proto_version '1', messages 'true', publication_names '${publication}'`;
+    (this.client.connection as unknown as { query(text: string): void }).query(
+      `START_REPLICATION SLOT ${slot} LOGICAL ${lsnAfter(after)} (${options})`,
+    );
+    await Promise.race([this.started.promise, this.finished]);
+    if (!this.closed) this.statusTimer = setInterval(() => this.sendStatus(), STATUS_INTERVAL_MS);
   }
 
   release(upTo: Position): void {

@@ -11,6 +11,7 @@ import { planRelease } from './release-plan.ts';
 import { publicationName, retainedLog, slotName } from './slot.ts';
 import { openSnapshot } from './snapshot.ts';
 import { type Member, membersOf } from './source-facts.ts';
+import { watch } from './watch.ts';
 
 export class PgSource implements Source {
   constructor(private readonly db: PgDatabase) {}
@@ -51,6 +52,10 @@ export class PgSource implements Source {
 
   readLog(reader: LogReaderId, options: ReadOptions, handler: LogHandler) {
     return PgLogStream.open(this.db, reader, options, handler);
+  }
+
+  watch(tables: CapturedTable[]) {
+    return watch(this.db, tables);
   }
 
   openSnapshot(readers: number, signal: AbortSignal) {

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { type Config, findQueueMap, sourceNames } from '../../../libs/config/config.ts';
 import { directConfig } from '../../../libs/config/direct.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
-import { configOf, numberBetween } from '../options.ts';
+import { configOf, numberBetween, splitLists } from '../options.ts';
 import type { ServeOptions, Services } from '../serve.ts';
 import { REPLACE_ROWS } from './setup.ts';
 
@@ -30,15 +30,12 @@ function serveAll(command: Command, config: Config): Promise<void> {
 
 function withBroker(command: Command): Config {
   const config = configOf(command);
-  if (config.broker) return config;
+  if (config.broker || (command.name() === 'capture' && config.queueMaps.length === 0)) return config;
   throw new UsageError(
     `With no broker, ${command.name()} cannot run by itself.`,
     'Use `qrelay run`, or add `broker:` to the configuration.',
   );
 }
-
-/** Lists may be given with blanks or with commas between their items. */
-const splitLists = (items?: string[]) => items?.flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? []);
 
 export function addServiceCommands(program: Command): void {
   service(program, 'replicate <source-url> <target-url>')
@@ -75,6 +72,7 @@ export function addServiceCommands(program: Command): void {
     .action(({ map }, command) => {
       const config = withBroker(command);
       const maps = splitLists(map)?.map((name) => findQueueMap(config, name)) ?? config.queueMaps;
+      if (maps.length === 0) throw new UsageError('There is no queue map to apply.');
       return serve(command, config, { sources: [], maps: [...new Set(maps)] });
     });
 }

@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
+import type { Connections } from '../../../libs/operations/connections.ts';
 import { findNamed } from '../../../libs/operations/lookup.ts';
+import { findPublication, findPublishedTable } from '../../../libs/operations/publications.ts';
 import { planTeardown } from '../../../libs/operations/teardown.ts';
 import type { Plan, PlannedStep } from '../../../libs/setup/plan.ts';
 import { planSetup } from '../../../libs/setup/setup.ts';
@@ -28,6 +30,25 @@ async function carryOut(plan: Plan, { dryRun, question }: { dryRun?: boolean; qu
   if (question) await confirm(question);
   await plan.run(question ? () => {} : printStep);
   print('Done.');
+}
+
+export async function refresh(
+  connections: Connections,
+  name: string,
+  { dryRun, yes, keepRows }: Record<string, boolean | undefined>,
+) {
+  const publication = findPublication(connections.config, name);
+  const named = publication ? undefined : await findNamed(connections, name);
+  const map = (publication ?? named!.map).name;
+  const subscription = publication
+    ? await findPublishedTable(connections, publication, name)
+    : named!.subscription?.name;
+  for await (const plan of planSetup(connections, { refresh: { map, subscription, keepRows } })) {
+    await carryOut(plan, {
+      dryRun,
+      question: yes || keepRows || publication ? undefined : 'Replace the rows of these tables?',
+    });
+  }
 }
 
 function destructive(program: Command, usage: string): Command {
@@ -61,17 +82,12 @@ export function addSetupCommands(program: Command): void {
     );
 
   destructive(program, 'refresh <name>')
-    .description('empty the target tables of a queue map or subscription, and load them again')
+    .description(
+      'empty the target tables of a queue map or subscription, and load them again; for a publication, send a snapshot',
+    )
     .option('--keep-rows', 'load nothing, and only clear the out-of-sync mark: you have mended the target yourself')
-    .action((name: string, { dryRun, yes, keepRows }, command) =>
-      withConnections(command, async (connections) => {
-        const { map, subscription } = await findNamed(connections, name);
-        for await (const plan of planSetup(connections, {
-          refresh: { map: map.name, subscription: subscription?.name, keepRows },
-        })) {
-          await carryOut(plan, { dryRun, question: yes || keepRows ? undefined : 'Replace the rows of these tables?' });
-        }
-      }),
+    .action((name: string, options, command) =>
+      withConnections(command, (connections) => refresh(connections, name, options)),
     );
 
   destructive(program, 'teardown')

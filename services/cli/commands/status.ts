@@ -8,8 +8,14 @@ import { print, printJson, printTable } from '../output.ts';
 
 const running = (isRunning: boolean | null) => (isRunning === null ? null : isRunning ? 'running' : 'down');
 
-function printStatus({ sources, queueMaps, problems }: Status): void {
-  printTable(
+function printSection(head: string[], rows: Parameters<typeof printTable>[1]): void {
+  if (rows.length === 0) return;
+  printTable(head, rows);
+  print('');
+}
+
+function printStatus({ sources, queueMaps, publications, problems }: Status): void {
+  printSection(
     ['SOURCE', 'CAPTURE', 'RETAINED LOG', 'HELD BY'],
     sources.map(({ name, captureRunning, retainedBytes, heldBy }) => [
       name,
@@ -18,8 +24,7 @@ function printStatus({ sources, queueMaps, problems }: Status): void {
       heldBy,
     ]),
   );
-  print('');
-  printTable(
+  printSection(
     ['QUEUE MAP', 'STATE', 'APPLY', 'LAG', 'DEPTH', 'OPEN EXCEPTIONS'],
     queueMaps.map((map) => [
       map.name,
@@ -30,16 +35,15 @@ function printStatus({ sources, queueMaps, problems }: Status): void {
       map.openExceptions,
     ]),
   );
-  const subscriptions = queueMaps.flatMap((map) =>
-    map.subscriptions.map(({ name, target, state }) => [name, map.name, target, state]),
+  printSection(
+    ['SUBSCRIPTION', 'QUEUE MAP', 'TARGET', 'STATE'],
+    queueMaps.flatMap((map) => map.subscriptions.map(({ name, target, state }) => [name, map.name, target, state])),
   );
-  if (subscriptions.length > 0) {
-    print('');
-    printTable(['SUBSCRIPTION', 'QUEUE MAP', 'TARGET', 'STATE'], subscriptions);
-  }
-  print(
-    problems.length === 0 ? '\nHealthy.' : `\nNot healthy:\n${problems.map((problem) => `  - ${problem}`).join('\n')}`,
+  printSection(
+    ['PUBLICATION', 'STATE', 'DESTINATION', 'DEPTH'],
+    publications.map(({ name, state, destination, depth }) => [name, state, destination, depth]),
   );
+  print(problems.length === 0 ? 'Healthy.' : `Not healthy:\n${problems.map((problem) => `  - ${problem}`).join('\n')}`);
 }
 
 export function addStatusCommands(program: Command): void {

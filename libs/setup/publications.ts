@@ -1,0 +1,147 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Config } from '../config/config.ts';
+import type { PublicationConfig } from '../config/publication.ts';
+import { FIRST_SNAPSHOT, snapshotRequest } from '../control/send-queues.ts';
+import { placeOf } from '../destinations/destinations.ts';
+import type { Database, ListedTable } from '../engines/engine.ts';
+import type { CapturedTable } from '../engines/source.ts';
+import { announcedAs, layoutOf } from '../events/layout.ts';
+import { messageOf, UsageError } from '../model/errors.ts';
+import {
+  type Announced,
+  describeDestination,
+  FORMAT_CODES,
+  type PublicationSettings,
+  type PublishedTable,
+} from '../model/publication.ts';
+import { keyOf, loggedColumns, type Table, type TableName } from '../model/table.ts';
+import type { SetupOptions } from './options.ts';
+import type { Plan } from './plan.ts';
+import { resolveTables } from './resolve-tables.ts';
+import type { CapturedQueue } from './source-definitions.ts';
+import type { SourceSurvey } from './survey.ts';
+
+export interface WantedPublishedTable {
+  name: string;
+  sourceName: TableName;
+  capture: CapturedTable;
+  published: PublishedTable;
+  layout: Announced;
+}
+
+/** The tables that a publication's patterns and column lists come to. */
+export async function publishedTables(
+  plan: Plan,
+  db: Database,
+  publication: PublicationConfig,
+  listed: ListedTable[],
+  known: TableName[],
+): Promise<WantedPublishedTable[]> {
+  const { matches, problems, notices } = resolveTables(publication.tables, listed, known, db.dialect.defaultSchema);
+  plan.refuse(publication.name, ...problems);
+  plan.notices.push(...notices);
+  const tables = await db.describe(matches.map(({ table }) => table));
+  return matches.map(({ name, table: sourceName, rule }, i) => {
+    const table = tables[i]!;
+    const refuse = (problem: string, remedy: string) => plan.refuse(publication.name, { problem, remedy });
+    const logged = loggedColumns(table);
+    const names = logged.map((column) => column.name);
+    const resolve = (wanted: string) =>
+      names.find((own) => own === wanted) ?? names.find((own) => own.toLowerCase() === wanted.toLowerCase());
+    const columns = rule.columns?.map((wanted) => resolve(wanted) ?? wanted) ?? null;
+    const key = keyOf(table);
+    const unknown = columns?.filter((column) => !names.includes(column)) ?? [];
+    if (unknown.length > 0)
+      refuse(`${name} logs no column ${unknown.join(', ')}.`, `Choose from: ${names.join(', ')}.`);
+    if (columns && !key.every((column) => columns.includes(column)))
+      refuse(`The columns of ${name} leave out its key.`, `Add: ${key.join(', ')}.`);
+    if (names.length === 0) refuse(`${name} has no columns.`, 'Leave it out.');
+    const published = {
+      key,
+      columns,
+      computed: table.columns.filter(({ generated }) => generated).map((column) => column.name),
+    };
+    const layout = announcedAs(layoutOf(name, sourceName, logged, published, []).columns);
+    return {
+      name,
+      sourceName,
+      published,
+      layout,
+      capture: { table, key, beforeImages: needForBeforeImages(publication.settings, table, published) },
+    };
+  });
+}
+
+function needForBeforeImages(
+  { beforeValues, changedColumnsOnly, format }: PublicationSettings,
+  table: Table,
+  { key, columns }: PublishedTable,
+) {
+  if (beforeValues || changedColumnsOnly)
+    return `a publication has ${beforeValues ? 'beforeValues' : 'changedColumnsOnly'}`;
+  const mayBeUnsent = table.columns.some(
+    ({ name, large }) => large && !key.includes(name) && (columns?.includes(name) ?? true),
+  );
+  return format === 'csv' && mayBeUnsent
+    ? 'a delimited record has a field for every column, changed or not'
+    : undefined;
+}
+
+export async function surveyPublication(
+  plan: Plan,
+  source: SourceSurvey,
+  publication: PublicationConfig,
+  { refresh }: SetupOptions,
+): Promise<CapturedQueue> {
+  const { name, queue, settings, maxMessageKb, snapshot } = publication;
+  const sent = source.queues.find((candidate) => candidate.queue === queue);
+  const stored = new Map(sent?.subscriptions.map((subscription) => [subscription.name, subscription]));
+  const tables = await publishedTables(
+    plan,
+    source.control.session,
+    publication,
+    source.tables,
+    [...stored.values()].map((one) => one.source),
+  );
+  return {
+    name,
+    queue,
+    sent,
+    fields: {
+      message_format: FORMAT_CODES[settings.format],
+      trans_batch_sz: 1,
+      max_message_size: maxMessageKb,
+      options: JSON.stringify(settings),
+    },
+    isCurrent: sent?.maxMessageKb === maxMessageKb && isDeepStrictEqual(sent.publication, settings),
+    tables: tables.map(({ published, layout, ...table }) => {
+      const earlier = stored.get(table.name);
+      const first = { layout: JSON.stringify(layout), snapshot: snapshot ? FIRST_SNAPSHOT : null };
+      const again = { snapshot: refresh && !refresh.keepRows ? (earlier?.snapshot ?? snapshotRequest()) : undefined };
+      return {
+        ...table,
+        fields: {
+          has_loadphase: snapshot ? 'I' : 'N',
+          options: JSON.stringify(published),
+          ...(earlier ? again : first),
+        },
+        isCurrent: isDeepStrictEqual(earlier?.published, published),
+      };
+    }),
+  };
+}
+
+export async function planDestination(
+  plan: Plan,
+  config: Config,
+  { name, settings: { destination } }: PublicationConfig,
+): Promise<void> {
+  try {
+    const place = await placeOf(config, name, destination);
+    const what = destination.kind === 'files' ? `folder ${destination.directory}` : describeDestination(destination);
+    if (!(await place.exists())) plan.does(name, `Create the ${what}`, () => place.create());
+  } catch (error) {
+    if (error instanceof UsageError) throw error;
+    plan.refuse(name, { problem: messageOf(error), remedy: '' });
+  }
+}

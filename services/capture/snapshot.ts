@@ -1,0 +1,70 @@
+import type { SourceSubscription } from '../../libs/control/send-queues.ts';
+import type { Database } from '../../libs/engines/engine.ts';
+import type { SnapshotReader } from '../../libs/engines/source.ts';
+import { SnapshotRows } from '../../libs/events/snapshot-rows.ts';
+import { INSERT } from '../../libs/model/change.ts';
+import { QrelayError } from '../../libs/model/errors.ts';
+import type { Position } from '../../libs/model/position.ts';
+import { loggedColumns, type Table } from '../../libs/model/table.ts';
+import type { Transaction } from '../../libs/wire/records.ts';
+import type { Lane } from './lane.ts';
+import type { PublicationEncoder } from './publication-encoder.ts';
+
+export interface SnapshotJob {
+  db: Database;
+  lane: Lane;
+  encoder: PublicationEncoder;
+  subscriptions: SourceSubscription[];
+  /** Publishes the lane's changes up to the position, and no further. */
+  catchUpTo(position: Position): Promise<void>;
+}
+
+/** Publishes the tables' rows as one transaction, at the very place in the log where they stood so. Returns that place. */
+export async function publishSnapshot({ db, lane, encoder, subscriptions, catchUpTo }: SnapshotJob): Promise<Position> {
+  const { scope } = lane;
+  const snapshot = scope.own(await db.source.openSnapshot(1, scope.signal));
+  const tables = await db.describe(subscriptions.map(({ source }) => source));
+  const { position } = snapshot;
+  await catchUpTo(position);
+  const transaction = { position, commitTime: Date.now() * 1000, id: 0n };
+  for (const [i, subscription] of subscriptions.entries()) {
+    const table = tables[i];
+    if (!table)
+      throw new QrelayError(`${subscription.name} is not at the source.`, 'To remove it, run `qrelay setup --prune`.');
+    await publishTable(snapshot.readers[0]!, table, subscription, transaction, lane, encoder);
+  }
+  await snapshot.close();
+  encoder.commit();
+  await lane.settled();
+  return position;
+}
+
+async function publishTable(
+  reader: SnapshotReader,
+  table: Table,
+  subscription: SourceSubscription,
+  transaction: Transaction,
+  lane: Lane,
+  encoder: PublicationEncoder,
+) {
+  // A column that is not published is not even read.
+  const columns = loggedColumns(table).filter(({ name }) => subscription.published?.columns?.includes(name) ?? true);
+  const relation = { ids: [table.id], columns: columns.map((column) => ({ ...column, identity: false })) };
+  encoder.notice(subscription, relation, transaction, { kind: 'snapshot-start' });
+  const sink = encoder.table(subscription, relation);
+  const rows = new SnapshotRows(columns.length, (image, end) => sink(transaction, INSERT, image, 0, end));
+  for (const chunk of (await reader.split(table)).chunks) {
+    await reader.read(
+      chunk,
+      columns.map(({ name }) => name),
+      async (stream) => {
+        for await (const bytes of stream) {
+          rows.push(bytes);
+          while (lane.isCongested) await lane.nextProgress();
+          lane.scope.signal.throwIfAborted();
+        }
+      },
+    );
+  }
+  encoder.notice(subscription, relation, transaction, { kind: 'snapshot-end' });
+}

@@ -1,0 +1,91 @@
+import { type Config, databaseOf } from '../../libs/config/config.ts';
+import type { SendQueue } from '../../libs/control/send-queues.ts';
+import { connect } from '../../libs/engines/registry.ts';
+import { START } from '../../libs/model/position.ts';
+import { Scope } from '../../libs/runtime/scope.ts';
+import { Plan } from '../../libs/setup/plan.ts';
+import { publishedTables } from '../../libs/setup/publications.ts';
+import { listUserTables } from '../../libs/setup/resolve-tables.ts';
+import { EmbeddedTransport } from '../../libs/transport/embedded.ts';
+import { LogReader } from './log-reader.ts';
+import { noCounts, openLane } from './open-lane.ts';
+import type { PublicationEncoder } from './publication-encoder.ts';
+import { publishSnapshot } from './snapshot.ts';
+
+const RELEASE_MS = 500;
+
+/** Runs the configuration's one publication from now on, storing nothing and altering no table. */
+export async function tail(config: Config, signal: AbortSignal, note: (text: string) => void): Promise<void> {
+  const publication = config.publications[0]!;
+  const db = await connect(databaseOf(config, publication.source).url());
+  try {
+    const plan = new Plan();
+    const tables = await publishedTables(plan, db, publication, await listUserTables(db, config.controlSchema), []);
+    plan.throwIfRefused();
+    const watch = await db.source.watch(tables.map(({ capture }) => capture));
+    try {
+      for (const notice of [...plan.notices, ...watch.notices]) note(notice);
+      const subscriptions = tables
+        .filter(({ capture }) => watch.tableIds.includes(capture.table.id))
+        .map(({ name, sourceName, capture, published, layout }) => ({
+          name,
+          source: sourceName,
+          tableId: capture.table.id,
+          partitionIds: [],
+          start: START,
+          outOfSync: null,
+          definedBy: '',
+          snapshot: null,
+          published,
+          layout,
+        }));
+      const queue: SendQueue = {
+        ...publication,
+        publication: publication.settings,
+        subscriptions,
+        stopped: false,
+        stateInfo: null,
+        pack: 1,
+        confirmed: START,
+        restart: START,
+        definedBy: '',
+      };
+      await Scope.run(signal, async (scope) => {
+        const { reader: id } = watch;
+        const options = {
+          config,
+          database: publication.source,
+          transport: new EmbeddedTransport(),
+          installation: id.id,
+          counts: noCounts(),
+        };
+        const lane = await openLane(scope, { ...options, queue, from: queue, beginEpoch: async () => 1 });
+        const reader = new LogReader(
+          START,
+          { marker: async () => {}, parked: () => {}, between: () => {} },
+          scope.signal,
+        );
+        // The log is kept from before the snapshot, and read only after it.
+        const stream = scope.own(await watch.keepLog(reader));
+        if (publication.snapshot) {
+          lane.scanned = await publishSnapshot({
+            db,
+            lane,
+            subscriptions,
+            encoder: lane.encoder as PublicationEncoder,
+            catchUpTo: async () => {},
+          });
+        }
+        reader.attach(lane);
+        await stream.start();
+        note(`Watching ${subscriptions.length === 1 ? subscriptions[0]!.name : `${subscriptions.length} tables`}.`);
+        scope.every(RELEASE_MS, () => stream.release(lane.progress().restart));
+        await stream.finished;
+      });
+    } finally {
+      await watch.close();
+    }
+  } finally {
+    await db.close();
+  }
+}
