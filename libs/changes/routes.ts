@@ -2,6 +2,7 @@ import { crc32 } from 'node:zlib';
 import { DatabaseError } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import type { BoundTable } from '../model/batch.ts';
+import { losesSilently } from '../model/conversion.ts';
 import type { Shape } from '../model/shape.ts';
 import type { Subscription } from '../model/subscription.ts';
 import { formatTableName, type Table } from '../model/table.ts';
@@ -135,6 +136,14 @@ function route(shape: Shape, target: TargetTable): Route | DatabaseError {
   if (missing.length > 0) {
     const list = missing.map(({ name, type }) => `${name} (${type})`).join(', ');
     return fault('42703', `${formatTableName(table)} lacks the source's column ${list}; add it there`);
+  }
+  for (const from of shape.columns) {
+    const to = columns.find(({ name }) => name === from.name);
+    if (!to || !losesSilently(from, to)) continue;
+    return fault(
+      '42804',
+      `${formatTableName(table)}.${to.name} (${to.type}) would change values of the source's ${from.type}; give it that type`,
+    );
   }
   const identified = subscription.key.every((name) =>
     shape.columns.some((column) => column.name === name && column.identity),

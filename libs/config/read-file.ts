@@ -9,6 +9,7 @@ import { configSchema } from './schema.ts';
 import { schemaFaults } from './schema-faults.ts';
 
 export const DEFAULT_FILE = 'qrelay.yaml';
+export const FILE_INSTALLATION = 'default';
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
 const URL_KEYS = new Set<unknown>(['broker', 'redis', 'kafka', 'url']);
 
@@ -42,7 +43,7 @@ export function parseConfig(text: string, file: string, environment: Environment
   }
   const locate = (path: Path) => `${at(offsetOf(document, path))}${path.length > 0 ? `: ${path.join('.')}` : ''}`;
   const commandSuffix = file === DEFAULT_FILE ? '' : ` -c ${file}`;
-  const origin = { installation: 'default', commandSuffix, environment, locate };
+  const origin = { installation: FILE_INSTALLATION, commandSuffix, environment, locate };
   return buildConfig(validate(toValue(document, file), origin), origin);
 }
 

@@ -1,5 +1,5 @@
 const FEWEST_ROWS = 32;
-const MOST_ROWS = 25_000;
+const MOST_ROWS = 20_000;
 /** Short enough that slow rows spread over the agents. */
 const SHORTEST_AIM_MS = 100;
 /** Where commits are slow or far away, groups grow until a commit is a small part of each. */

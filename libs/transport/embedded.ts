@@ -2,7 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { AcknowledgedPrefix } from './acknowledged-prefix.ts';
 import type { Inlet, InletEvents, Outlet, OutletEvents, Transport } from './transport.ts';
 
-const WINDOW = { messages: 10_000, bytes: 32 * 1024 * 1024 };
+const WINDOW = { messages: 10_000, bytes: 24 * 1024 * 1024 };
 
 /** One consumer's end of a queue, and the producer that feeds it. */
 class Link implements Inlet {

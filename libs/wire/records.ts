@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Position } from '../model/position.ts';
-import type { Shape } from '../model/shape.ts';
+import type { Shape, ShapeColumn } from '../model/shape.ts';
 import type { ValueKind } from '../model/table.ts';
 import type { Micros } from '../model/time.ts';
 
@@ -45,9 +45,11 @@ const FIRST_FLAG = 0x41;
 
 /** Every message repeats its shapes, so they are kept short: fields with a NUL between them. */
 export function encodeShape(shape: Shape): EncodedShape {
-  const columns = shape.columns.flatMap(({ name, type, kind, identity }) => [
+  const columns = shape.columns.flatMap(({ name, type, kind, identity, size, scale, padded }) => [
     String.fromCharCode(FIRST_FLAG + 2 * KINDS.indexOf(kind) + Number(identity)) + name,
     type === kind ? '' : type,
+    // Just what it takes to tell whether a target's column would change the values.
+    (kind === 'float' ? size : padded ? 'p' : scale) ?? '',
   ]);
   const text = Buffer.from(
     [shape.subscription, shape.partition ? JSON.stringify(shape.partition) : '', ...columns].join('\0'),
@@ -58,10 +60,16 @@ export function encodeShape(shape: Shape): EncodedShape {
 
 export function decodeShape(encoded: Buffer): EncodedShape {
   const [subscription = '', partition, ...fields] = encoded.toString('utf8', SHAPE_ID_BYTES).split('\0');
-  const columns = Array.from({ length: fields.length >> 1 }, (_, i) => {
-    const flag = fields[2 * i]!.charCodeAt(0) - FIRST_FLAG;
+  const columns = Array.from({ length: fields.length / 3 }, (_, i): ShapeColumn => {
+    const [named = '', type, detail] = fields.slice(3 * i, 3 * i + 3);
+    const flag = named.charCodeAt(0) - FIRST_FLAG;
     const kind = KINDS[flag >> 1] ?? 'other';
-    return { name: fields[2 * i]!.slice(1), type: fields[2 * i + 1] || kind, kind, identity: (flag & 1) === 1 };
+    const details = !detail
+      ? {}
+      : kind === 'text'
+        ? { padded: true }
+        : { [kind === 'float' ? 'size' : 'scale']: Number(detail) };
+    return { name: named.slice(1), type: type || kind, kind, identity: (flag & 1) === 1, ...details };
   });
   return {
     subscription,

@@ -7,6 +7,8 @@ import type { AgentSettings, Definitions, FromAgent, Job, Outcome, ToAgent } fro
 
 /** Well under the second after which the target would break a deadlock by failing one side. */
 const STALL_MS = 600;
+/** With two, one decodes the next group while the other writes. */
+const FIRST_AGENTS = 2;
 
 // For the threads started from here on. A young generation that starts small would copy every group's objects
 // several times over, and deep inlining costs each thread more to compile than it saves.
@@ -55,8 +57,7 @@ export class Dispatcher {
 
   /** Resolves once an agent is connected. The others are started when there is work for them. */
   start(agents: number): Promise<void> {
-    // With two, one decodes the next group while the other writes.
-    for (let i = 0; i < Math.min(2, agents); i++) this.idleAgents.push(this.spawn());
+    for (let i = 0; i < Math.min(FIRST_AGENTS, agents); i++) this.idleAgents.push(this.spawn());
     return this.firstConnection.promise;
   }
 
@@ -97,7 +98,12 @@ export class Dispatcher {
   }
 
   private spawn(): Worker {
-    const agent = new Worker(new URL('./agent-thread.js', import.meta.url), { workerData: this.settings });
+    // Further agents are added where the target is what apply waits for, so they can trade speed for memory.
+    const resourceLimits = { maxYoungGenerationSizeMb: this.agents.length < FIRST_AGENTS ? 48 : 12 };
+    const agent = new Worker(new URL('./agent-thread.js', import.meta.url), {
+      workerData: this.settings,
+      resourceLimits,
+    });
     agent.on('message', (message: FromAgent) => this.halted || this.receive(agent, message));
     agent.on('error', this.events.failed);
     if (this.definitions) post(agent, { type: 'define', definitions: this.definitions });

@@ -252,6 +252,22 @@ test('a column that the target lacks stops the queue until it is added', async (
   await flow.expectSame();
 });
 
+test.for([
+  ['numeric(8, 2)', 'numeric(10, 4)', '1.2345'],
+  ['timestamp(0)', 'timestamp', "'2024-01-01 00:00:00.5'"],
+  ['date', 'timestamp', "'2024-01-01 12:00'"],
+  ['real', 'float8', '0.1234567890123'],
+])('a column widened from %s to %s stops the queue, where the target would round it', async ([narrow, wide, value]) => {
+  const flow = await Flow.create('embedded', `CREATE TABLE t (id int PRIMARY KEY, v ${narrow})`);
+  await flow.start();
+  const widen = `ALTER TABLE t ALTER v TYPE ${wide}`;
+  await flow.source.query(`${widen}; INSERT INTO t VALUES (1, ${value})`);
+  expect((await flow.cli('wait')).stderr).toContain('would change values');
+  await flow.target.query(widen);
+  await flow.ok('start', flow.map);
+  await flow.expectSame();
+});
+
 test('a database is not replicated onto itself', async () => {
   const flow = await Flow.create('embedded', SHOP);
   flow.env.TARGET_URL = flow.source.url;

@@ -24,7 +24,8 @@ async function serve(command: Command, config: Config, services: Services): Prom
 }
 
 function serveAll(command: Command, config: Config): Promise<void> {
-  const setup = { replaceRows: command.opts().replaceRows };
+  const { replaceRows, prune } = command.opts();
+  const setup = { replaceRows, prune };
   return serve(command, config, { setup, sources: sourceNames(config), maps: config.queueMaps });
 }
 
@@ -44,6 +45,7 @@ export function addServiceCommands(program: Command): void {
       'Creates the missing target tables, loads them, and applies every later change until it is stopped. Run it again to resume.',
     )
     .option('--tables <pattern...>', 'tables or patterns, such as public.orders or "sales.*" (default: all)')
+    .option('--prune', 'stop replicating the tables that an earlier run had and this one has not')
     .option(...REPLACE_ROWS)
     .action((source: string, target: string, { tables }, command) =>
       serveAll(command, directConfig(source, target, splitLists(tables))),

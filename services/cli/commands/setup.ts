@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import { FILE_INSTALLATION } from '../../../libs/config/read-file.ts';
+import { UsageError } from '../../../libs/model/errors.ts';
 import type { Connections } from '../../../libs/operations/connections.ts';
 import { findNamed } from '../../../libs/operations/lookup.ts';
 import { findPublication, findPublishedTable } from '../../../libs/operations/publications.ts';
@@ -69,6 +71,9 @@ export function addSetupCommands(program: Command): void {
     .option(...REPLACE_ROWS)
     .action((options, command) =>
       withConnections(command, async (connections) => {
+        if (connections.config.installation !== FILE_INSTALLATION) {
+          throw new UsageError('setup needs a file.', '`qrelay replicate` sets itself up, and takes --prune too.');
+        }
         let stages = 0;
         for await (const plan of planSetup(connections, options)) {
           if (stages++ > 0 && plan.isRefused && (options.dryRun || options.printSql)) {
