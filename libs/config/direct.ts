@@ -29,14 +29,16 @@ export function tailConfig(
   settings: { format: string; snapshot?: boolean },
   tables: string[] = ['*.*'],
 ): Config {
+  // Messages carry this name.
+  const name = /\/(\w{1,100})(\?|$)/.exec(source.replace('//', ''))?.[1] ?? 'source';
   const tail = {
-    source: 'source',
+    source: name,
     stdout: true,
     maxMessageKb: 64 * 1024,
     ...settings,
     tables: tables.map((table) => ({ table })),
   };
-  return buildConfig(validate({ databases: { source }, publications: { tail } }, { locate }), {
+  return buildConfig(validate({ databases: { [name]: source }, publications: { tail } }, { locate }), {
     installation: 'tail',
     commandSuffix: '',
     locate,

@@ -28,11 +28,14 @@ export function parseConfig(text: string, file: string, environment: Environment
   if (/[\0\ufffd]/.test(text)) throw new UsageError(`${file} is not UTF-8 text.`, 'Save it as UTF-8.');
   const lineCounter = new LineCounter();
   // Pretty errors quote the line, which may hold a password.
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
   const syntax = document.errors[0];
   if (syntax)
-    throw new UsageError(`${at(syntax.pos[0])}: ${syntax.message}.`, 'Check the indentation and quotes there.');
+    throw new UsageError(
+      `${at(syntax.pos[0])}: ${syntax.message}.`,
+      'Check the indentation, quotes and blanks there: a no-break space does not count as one.',
+    );
 
   const unset = substituteSettings(document, environment);
   if (unset.length > 0) {

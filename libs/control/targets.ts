@@ -44,6 +44,7 @@ function toSubscription(row: SqlRow): StoredSubscription {
     state: nameOfCode(STATE_CODES, row.state!) ?? 'stopped',
     stateInfo: row.state_info ?? null,
     loadPosition: row.load_lsn ? parsePosition(row.load_lsn) : null,
+    owesLoad: row.load_replaces === 'Y' || Boolean(row.pending_indexes),
     loadedRows: Number(row.loaded_rows),
     expectedRows: Number(row.expected_rows),
     definedBy: row.defined_by!,
@@ -76,9 +77,10 @@ export async function changeState(
 }
 
 /** Where `start` takes a subscription, if anywhere. Starting one that awaits an external load declares it loaded. */
-export function stateOnStart({ state, load, loadPosition }: Subscription): SubscriptionState | undefined {
+export function stateOnStart({ state, load, loadPosition, owesLoad }: Subscription): SubscriptionState | undefined {
   if (state === 'external-load') return 'draining';
   if (state !== 'stopped') return undefined;
+  if (owesLoad) return 'loading';
   if (loadPosition !== null || load === 'none') return 'draining';
   return load === 'external' ? 'external-load' : 'loading';
 }

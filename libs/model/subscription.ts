@@ -38,6 +38,8 @@ export interface Subscription extends ApplyRules {
   stateInfo: string | null;
   /** Changes up to here are in the loaded rows. Null until the load is done. */
   loadPosition: Position | null;
+  /** A load has been asked for or begun, whatever `load` says, and the table is not whole without it. */
+  owesLoad: boolean;
   loadedRows: number;
   expectedRows: number;
 }

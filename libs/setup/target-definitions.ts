@@ -109,7 +109,7 @@ function planSubscription(
       ...stateFields(FIRST_STATES[load]),
       load_id: null,
       load_lsn: load === 'none' ? formatPosition(start) : null,
-      load_replaces: stored || options.replaceRows ? 'Y' : 'N',
+      load_replaces: stored || (options.replaceRows && load === 'auto') ? 'Y' : 'N',
       ...(creation && { pending_indexes: defersIndexes ? JSON.stringify(indexes) : null }),
     };
     const names = {

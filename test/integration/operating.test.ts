@@ -56,6 +56,20 @@ test('a stopped subscription keeps its changes while the others flow, and setup 
   expect(await flow.cli('stop', 'nothing')).toMatchObject({ code: 2 });
 });
 
+test.for(['none', 'external'])(
+  'a refresh that is stopped and started still loads a table with load: %s',
+  async (load) => {
+    const flow = await Flow.create('embedded', TWO);
+    flow.subscribe([{ table: 'a', load }]);
+    await flow.ok('setup');
+    await flow.ok('refresh', 'a', '--yes');
+    await flow.ok('stop', 'a');
+    await flow.ok('start', 'a');
+    await flow.start();
+    await flow.expectSame('a');
+  },
+);
+
 test('signals stop and start a subscription, end an external load, and stop capture', async () => {
   const flow = await Flow.create('broker', TWO);
   flow.subscribe([{ table: 'a', load: 'external' }]);

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -76,7 +76,26 @@ test("a byte-order mark, CRLF, any letter case and IBM's letters are all taken",
   ]);
 });
 
+test('a bare CR ends a line too', () => {
+  expect(parse(FILE.replaceAll('\n', '\r')).queueMaps).toEqual(parse(FILE).queueMaps);
+});
+
+test('the example in the README is valid', () => {
+  const [, example] = readFileSync(new URL('../../README.md', import.meta.url), 'utf8').match(/```yaml\n(.*?)```/s);
+  expect(parse(example).publications[0].settings).toMatchObject({ format: 'json', destination: { kind: 'queue' } });
+});
+
+const publication = (...lines: string[]) =>
+  `${FILE}publications:\n  events:\n    source: shop\n    tables: [{ table: t }]\n${lines.map((line) => `    ${line}\n`).join('')}`;
+
 test.each([
+  [publication('queue: q'), /^q.yaml:14: .*needs a broker/],
+  [publication('files: out', 'stdout: true'), /^q.yaml:15: .*files and stdout. Keep one/],
+  [publication('files: out', 'format: csv', 'changedColumnsOnly: true'), /^q.yaml:16: .*for NULL/],
+  [publication('files: out', 'delimiters: { column: "." }'), /^q.yaml:15: .*must all differ/],
+  [publication('files: out', 'delimiters: { colum: ";" }'), /^q.yaml:15: .*Did you mean column/],
+  [publication('files: { directory: out, rollSecond: 1 }'), /^q.yaml:14: .*Did you mean rollSeconds/],
+  [publication('kafka: kafka://app:hunter2@host', 'message: transaction'), /^q.yaml:15: .*Use row/],
   [`${FILE}        conflictAcion: force`, /^q.yaml:10: .*unknown key. Did you mean conflictAction\?/],
   [`${FILE}        conflictRule: B`, /^q.yaml:10: .*use one of K, C, A/],
   [`${FILE}        errorAction: I`, /^q.yaml:10: .*use one of disable, stop-queue, stop/],
