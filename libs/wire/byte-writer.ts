@@ -96,8 +96,9 @@ export class ByteWriter {
 
   copy(source: Uint8Array, start = 0, end = source.length): void {
     let at = this.skip(end - start);
-    if (end - start > SHORT_COPY_BYTES) {
-      this.bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
+    const isWhole = end - start === source.length;
+    if (isWhole || end - start > SHORT_COPY_BYTES) {
+      this.bytes.set(isWhole ? source : new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
       return;
     }
     const reading = this.sourceWords.of(source);

@@ -10,7 +10,7 @@ const POLL_MS = 300;
 export async function showLoadProgress(config: Config, signal: AbortSignal): Promise<void> {
   if (!process.stderr.isTTY) return;
   const bar = new SingleBar({
-    format: 'Loading {bar} {value} of about {total} rows, {tables} tables to go',
+    format: 'Loading {bar} {value} of about {total} rows, tables to go: {tables}',
     clearOnComplete: true,
   });
   await Connections.use(config, async (connections) => {
@@ -22,7 +22,7 @@ export async function showLoadProgress(config: Config, signal: AbortSignal): Pro
       if (loading.length === 0) return;
       const loaded = loading.reduce((sum, { loadedRows }) => sum + loadedRows, 0);
       const total = loading.reduce((sum, { loadedRows, expectedRows }) => sum + Math.max(loadedRows, expectedRows), 0);
-      if (!bar.isActive) bar.start(total, loaded, { tables: loading.length });
+      if (!bar.isActive) bar.start(Math.max(total, 1), loaded, { tables: loading.length });
       bar.setTotal(Math.max(total, 1));
       bar.update(loaded, { tables: loading.length });
     }
