@@ -5,7 +5,7 @@ import type { Transaction } from '../wire/records.ts';
 import { UNSENT } from '../wire/row-images.ts';
 import type { Body, Format, FormatContext, Part, TableFormat } from './format.ts';
 import type { Layout } from './layout.ts';
-import { asDigit, asHex, asIs, Escaper, Fragment, hexGroups, type ValueWriter, writeCell } from './text.ts';
+import { asDigit, asHex, asIs, Escaper, Fragment, hexGroups, inQuotes, type ValueWriter, writeCell } from './text.ts';
 
 export const CSV_HEADER = [
   'type',
@@ -47,7 +47,7 @@ export class CsvFormat implements Format {
     const quote = delimiters.string;
     const quoting = new Escaper((character) => (character === quote ? quote + quote : undefined));
     const pointing = new Escaper((character) => (character === '.' ? delimiters.decimal : undefined));
-    this.quoted = this.inQuotes((out, bytes, start, end) => quoting.write(out, bytes, start, end));
+    this.quoted = inQuotes((out, bytes, start, end) => quoting.write(out, bytes, start, end), quote);
     this.number =
       delimiters.decimal === '.' ? asIs : (out, bytes, start, end) => pointing.write(out, bytes, start, end);
   }
@@ -123,19 +123,10 @@ export class CsvFormat implements Format {
     return quote + text.split(quote).join(quote + quote) + quote;
   }
 
-  private inQuotes(write: ValueWriter): ValueWriter {
-    const quote = this.delimiters.string.charCodeAt(0);
-    return (out, bytes, start, end) => {
-      out.byte(quote);
-      write(out, bytes, start, end);
-      out.byte(quote);
-    };
-  }
-
   private writerOf({ kind, padded }: ColumnType): ValueWriter {
     if (kind === 'boolean') return asDigit;
     if (kind === 'integer' || kind === 'decimal' || kind === 'float') return this.number;
-    if (kind === 'binary') return this.inQuotes(asHex);
+    if (kind === 'binary') return inQuotes(asHex, this.delimiters.string);
     if (!padded) return this.quoted;
     return (out, bytes, start, end) => {
       let last = end;

@@ -2,9 +2,18 @@ import type { ColumnType } from '../model/table.ts';
 import type { ByteWriter } from '../wire/byte-writer.ts';
 import { NULL, UNSENT } from '../wire/row-images.ts';
 import type { PublishedColumn } from './layout.ts';
-import { asHex, asIs, Escaper, Fragment, isFiniteNumber, isTrue, type ValueWriter, writeCell } from './text.ts';
+import {
+  asHex,
+  asIs,
+  Escaper,
+  Fragment,
+  inQuotes,
+  isFiniteNumber,
+  isTrue,
+  type ValueWriter,
+  writeCell,
+} from './text.ts';
 
-const QUOTE = 0x22;
 const COMMA = 0x2c;
 const [TRUE, FALSE, NIL] = ['true', 'false', 'null'].map((word) => new Fragment(word)) as [
   Fragment,
@@ -16,14 +25,6 @@ const escaper = new Escaper((character) => {
   const escaped = JSON.stringify(character).slice(1, -1);
   return escaped === character ? undefined : escaped;
 });
-
-const inQuotes =
-  (write: ValueWriter): ValueWriter =>
-  (out, bytes, start, end) => {
-    out.byte(QUOTE);
-    write(out, bytes, start, end);
-    out.byte(QUOTE);
-  };
 
 const asString = inQuotes((out, bytes, start, end) => escaper.write(out, bytes, start, end));
 const asPlainString = inQuotes(asIs);

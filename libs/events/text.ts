@@ -57,6 +57,16 @@ export function writeCell(write: ValueWriter, out: ByteWriter, bytes: Buffer, ce
 
 export const asIs: ValueWriter = (out, bytes, start, end) => out.copy(bytes, start, end);
 
+/** `quote` is one ASCII character. */
+export function inQuotes(write: ValueWriter, quote = '"'): ValueWriter {
+  const byte = quote.charCodeAt(0);
+  return (out, bytes, start, end) => {
+    out.byte(byte);
+    write(out, bytes, start, end);
+    out.byte(byte);
+  };
+}
+
 /** Binary values are logged as `\x` and hexadecimal digits. */
 export const asHex: ValueWriter = (out, bytes, start, end) => out.copy(bytes, start + 2, end);
 
