@@ -1,11 +1,11 @@
-import { DatabaseError } from '../engines/engine.ts';
+import { DatabaseError, fault } from '../engines/engine.ts';
 import { NO_IMAGE, type RowWrite, type WriteKind } from '../model/batch.ts';
 import { DELETE, INSERT, TRUNCATE, UPDATE } from '../model/change.ts';
 import type { Partition } from '../model/shape.ts';
 import type { ChangeRecord } from '../wire/record-reader.ts';
 import { ImageReader, malformedRow, OLD_IMAGE, UNSENT } from '../wire/row-images.ts';
 import type { Images } from './images.ts';
-import { fault, type Route, type TargetTable } from './routes.ts';
+import type { Route, TargetTable } from './routes.ts';
 
 export interface Write extends RowWrite {
   kind: WriteKind;

@@ -1,10 +1,11 @@
 import type { Reason } from '../control/exceptions.ts';
+import { fault } from '../engines/engine.ts';
 import { NO_IMAGE } from '../model/batch.ts';
 import type { RowValues } from '../model/change.ts';
 import { NULL, textAt, UNSENT } from '../wire/row-images.ts';
 import { type Change, type Write, wholeRow } from './change.ts';
 import type { Images } from './images.ts';
-import { fault, type Route } from './routes.ts';
+import type { Route } from './routes.ts';
 
 /** What the target held instead of what a change expected. */
 export interface Finding {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ExceptionStatus, NewException } from '../control/exceptions.ts';
-import { type DatabaseError, isRefusal } from '../engines/engine.ts';
+import { type DatabaseError, fault, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { type Batch, NO_IMAGE } from '../model/batch.ts';
 import type { ErrorAction, Subscription } from '../model/subscription.ts';
@@ -10,7 +10,7 @@ import { conflictOf, type Finding, forcedWrites } from './conflicts.ts';
 import { describeChange } from './describe.ts';
 import { fold, type Net } from './fold.ts';
 import type { Images } from './images.ts';
-import { fault, type Route, type Router } from './routes.ts';
+import type { Route, Router } from './routes.ts';
 
 export type Judged = Change | Unwritable;
 

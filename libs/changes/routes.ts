@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { DatabaseError } from '../engines/engine.ts';
+import { DatabaseError, fault } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import type { BoundTable } from '../model/batch.ts';
 import { losesSilently } from '../model/conversion.ts';
@@ -35,8 +35,6 @@ export interface Route {
   /** The log does not identify the rows that this shape's updates and deletes mean. */
   keyFault?: DatabaseError;
 }
-
-export const fault = (sqlState: string, message: string) => new DatabaseError(message, sqlState, false);
 
 /** Binds shapes to target tables, reading the catalog whenever a shape is new. */
 export class Router {

@@ -28,14 +28,14 @@ export function refuse(faults: Fault[], origin: Pick<Origin, 'locate'>): UsageEr
 /** Checks what the schema cannot: how the settings fit together. */
 export function buildConfig(file: ConfigFile, origin: Origin): Config {
   const faults: Fault[] = [];
-  const url = (path: Path, text: string, schemes: string[]) => {
+  const url = (path: Path, text: string, schemes?: string[]) => {
     const { environment } = origin;
     const unset = environment ? unsetVariables(text, environment) : [];
     const value = (environment ? substitute(text, environment) : text).trim();
     const message =
       unset.length > 0
         ? `the environment variable ${unset.join(', ')} is not set. Export it first.`
-        : urlFault(value, schemes);
+        : schemes && urlFault(value, schemes);
     if (message && unset.length === 0) faults.push({ path, message });
     return {
       hasUrl: unset.length === 0,
@@ -51,6 +51,8 @@ export function buildConfig(file: ConfigFile, origin: Origin): Config {
     databases.set(name, { ...database, name, ...url(['databases', name], database.url, engineSchemes) });
   }
   const broker = file.broker === undefined ? undefined : url(['broker'], file.broker, ['amqp', 'amqps']).url;
+  const redis = file.redis === undefined ? undefined : url(['redis'], file.redis, ['redis', 'rediss']).url;
+  const secret: Config['secret'] = (...setting) => url(...setting).url();
   const queueMaps = Object.entries(file.queueMaps).map(([name, map]) => ({
     ...map,
     name,
@@ -69,7 +71,7 @@ export function buildConfig(file: ConfigFile, origin: Origin): Config {
   faults.push(...senderFaults(queueMaps, publications, [...databases.keys()]));
   if (faults.length > 0) throw refuse(faults, origin);
   const { installation, commandSuffix } = origin;
-  return { ...file, installation, commandSuffix, broker, databases, queueMaps, publications };
+  return { ...file, installation, commandSuffix, broker, redis, secret, databases, queueMaps, publications };
 }
 
 /** Never quotes the URL, which may hold a password. */

@@ -19,6 +19,9 @@ export interface Config extends Omit<ConfigFile, 'broker' | 'redis' | 'databases
   /** What must follow a command for it to find this configuration. */
   commandSuffix: string;
   broker?: () => string;
+  redis?: () => string;
+  /** Fills in a secret's variables. With `schemes`, it must be such a URL. Throws if it cannot be used. */
+  secret(path: PropertyKey[], text: string, schemes?: string[]): string;
   databases: Map<string, DatabaseConfig>;
   queueMaps: QueueMapConfig[];
   publications: PublicationConfig[];

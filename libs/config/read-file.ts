@@ -11,7 +11,7 @@ import { schemaFaults } from './schema-faults.ts';
 export const DEFAULT_FILE = 'qrelay.yaml';
 export const FILE_INSTALLATION = 'default';
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
-const URL_KEYS = new Set<unknown>(['broker', 'redis', 'kafka', 'url']);
+const SECRET_KEYS = new Set<unknown>(['broker', 'redis', 'kafka', 'url', 'smtp', 'webhook', 'token', 'password']);
 
 export function readConfig(file: string, environment: Environment): Config {
   let bytes: Buffer;
@@ -67,14 +67,14 @@ function toValue(document: Document, file: string): unknown {
   }
 }
 
-/** Fills in variables everywhere but in URLs, which are read only by the processes that use them. */
+/** Fills in variables everywhere but in URLs and other secrets, which are read only by the processes that use them. */
 function substituteSettings(document: Document, environment: Environment): { offset: number; name: string }[] {
   const unset: { offset: number; name: string }[] = [];
   const databases = document.get('databases');
   visit(document, {
     Pair(_key, pair, ancestors) {
-      const isUrl = isScalar(pair.key) && (URL_KEYS.has(pair.key.value) || ancestors.at(-1) === databases);
-      return isUrl && isScalar(pair.value) ? visit.SKIP : undefined;
+      const isSecret = isScalar(pair.key) && (SECRET_KEYS.has(pair.key.value) || ancestors.at(-1) === databases);
+      return isSecret && isScalar(pair.value) ? visit.SKIP : undefined;
     },
     Scalar(_key, node) {
       if (typeof node.value !== 'string') return;

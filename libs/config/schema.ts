@@ -1,38 +1,13 @@
 import { z } from 'zod';
 import { ACTION_CODES, type ConflictAction, nameOfCode } from '../model/subscription.ts';
-import { parseTablePattern } from './table-pattern.ts';
-
-/** Text that stands for a number or a truth value, as it does when it comes from the environment. */
-export const count = (min: number, max: number) =>
-  z.preprocess(
-    (value) => (typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value),
-    z.int().min(min).max(max),
-  );
-export const flag = z.preprocess(
-  (value) => (typeof value === 'string' ? (z.stringbool().safeParse(value).data ?? value) : value),
-  z.boolean(),
-);
-
-export const word = <const Words extends readonly [string, ...string[]]>(
-  words: Words,
-  alias = (text: string) => text,
-) =>
-  z.preprocess((value) => {
-    if (typeof value !== 'string') return value;
-    return words.find((candidate) => candidate.toLowerCase() === alias(value).toLowerCase()) ?? value;
-  }, z.enum(words));
+import { adminSettings } from './admin.ts';
+import { alertSettings } from './alerts.ts';
+import { count, flag, name, queueName, tablePattern, word } from './fields.ts';
+import { jobSettings } from './jobs.ts';
+import { scheduleSettings } from './schedules.ts';
 
 const action = <const Actions extends readonly [ConflictAction, ...ConflictAction[]]>(actions: Actions) =>
   word(actions, (text) => nameOfCode(ACTION_CODES, text.toUpperCase()) ?? text);
-
-export const name = z.string().regex(/^\w[\w-]{0,99}$/, 'use up to 100 letters, digits, "_" and "-"');
-export const queueName = z
-  .string()
-  .regex(/^(?!amq\.)[\w.:-]{1,200}$/, 'use up to 200 letters, digits and "_.:-", not starting with "amq."');
-
-export const tablePattern = z
-  .string()
-  .refine((text) => parseTablePattern(text), 'write schema.table, with double quotes around a part that holds a dot');
 
 const sqlState = z.preprocess(
   (value) => (typeof value === 'number' ? String(value).padStart(5, '0') : value),
@@ -42,7 +17,7 @@ const sqlState = z.preprocess(
     .regex(/^[0-9A-Z]{5}$/, 'a SQLSTATE has five letters or digits'),
 );
 
-const subscription = z.strictObject({
+export const subscriptionSchema = z.strictObject({
   table: tablePattern,
   target: tablePattern.optional(),
   conflictRule: word(['K', 'C', 'A']).default('K'),
@@ -60,7 +35,7 @@ const queueMap = z.strictObject({
   agents: count(1, 128).default(4),
   pack: count(1, 100_000).default(1),
   maxMessageKb: count(1, 15 * 1024).default(4096),
-  subscriptions: z.array(subscription).min(1),
+  subscriptions: z.array(subscriptionSchema).min(1),
 });
 
 const delimiter = z
@@ -130,8 +105,12 @@ export const configSchema = z.strictObject({
   databases: z.record(name, database),
   queueMaps: z.record(name, queueMap).default({}),
   publications: z.record(name, publication).default({}),
+  ...jobSettings,
+  ...scheduleSettings,
+  ...alertSettings,
+  ...adminSettings,
 });
 
 export type ConfigFile = z.output<typeof configSchema>;
-export type SubscriptionRule = z.output<typeof subscription>;
+export type SubscriptionRule = z.output<typeof subscriptionSchema>;
 export type PublicationFile = z.output<typeof publication>;

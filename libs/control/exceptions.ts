@@ -2,8 +2,9 @@ import sql, { join } from 'sql-template-tag';
 import type { SqlRow } from '../engines/engine.ts';
 import type { RowValues } from '../model/change.ts';
 import { formatPosition, type Position } from '../model/position.ts';
-import { isoMicros, type Micros } from '../model/time.ts';
+import type { Micros } from '../model/time.ts';
 import type { Control } from './control.ts';
+import { instant } from './control.ts';
 
 export const EXCEPTIONS = 'ibmqrep_exceptions';
 
@@ -42,7 +43,7 @@ export function recordExceptions(control: Control, queue: string, exceptions: Ne
     exceptions.map((exception) => ({
       recvq: queue,
       src_commit_lsn: formatPosition(exception.position),
-      src_trans_time: exception.commitTime === undefined ? null : isoMicros(exception.commitTime),
+      src_trans_time: instant(exception.commitTime),
       src_trans_id: exception.transactionId?.toString(),
       subname: exception.subscription,
       reason: exception.reason,

@@ -1,6 +1,6 @@
 import sql, { raw } from 'sql-template-tag';
 import type { Logger } from '../runtime/log.ts';
-import { type Control, NOW } from './control.ts';
+import { type Control, instant, NOW } from './control.ts';
 import { EXCEPTIONS } from './exceptions.ts';
 import type { Side } from './layout.ts';
 
@@ -35,7 +35,7 @@ const PRUNABLE: Record<Side, [table: string, time: string, condition?: string][]
 };
 
 export async function pruneHistory(control: Control, side: Side, keepDays: number): Promise<void> {
-  const limit = new Date(Date.now() - keepDays * 86_400_000).toISOString();
+  const limit = control.value(instant((Date.now() - keepDays * 86_400_000) * 1000));
   for (const [table, time, condition = '1 = 1'] of PRUNABLE[side]) {
     await control.delete(table, sql`${raw(time)} < ${limit} AND ${raw(condition)}`);
   }

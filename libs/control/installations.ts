@@ -12,10 +12,12 @@ const ALTERATIONS = 'qrelay_alterations';
 /** One reader of the source's log, with the queues that it feeds. */
 export interface Installation extends LogReaderId {
   name: string;
-  /** The log after this must still be there. Null until the source first keeps log for this reader. */
-  released: Position | null;
   /** Rises whenever its queues or subscriptions change. */
   revision: number;
+}
+
+export function storedName({ session: { dialect } }: Control, installation: string): string {
+  return dialect.sharesControlAs === undefined ? installation : `${installation}/${dialect.sharesControlAs}`;
 }
 
 /** With `lock`, waits for a change in progress: its commit can be in the log a moment before it is visible. */
@@ -24,11 +26,12 @@ export async function readInstallation(
   name: string,
   lock = false,
 ): Promise<Installation | undefined> {
-  const [row] = await control.select(INSTALLATIONS, { name }, { lock });
+  const [row] = await control.select(INSTALLATIONS, { name: storedName(control, name) }, { lock });
   return (
     row && {
       name,
       id: row.id!,
+      controlSchema: control.storedSchema,
       publication: row.publication ?? null,
       released: row.released_lsn ? parsePosition(row.released_lsn) : null,
       revision: Number(row.revision),
@@ -61,7 +64,11 @@ export async function requireUnbrokenLog(control: Control<Database>, installatio
   // Read second, since it is always stored before the source hears of it.
   const released = (await readInstallation(control, installation.name))?.released ?? null;
   const remedy = 'Changes are missing. To start over, run `qrelay teardown`, then `qrelay setup --replace-rows`.';
-  if (!retained) throw new LogLost("The source's replication slot is gone.", remedy);
+  if (!retained)
+    throw new LogLost(
+      'The source no longer keeps log for capture: its replication slot is gone, or its marker table.',
+      remedy,
+    );
   if (retained.lost) throw new LogLost('The source has discarded log that capture had not read.', remedy);
   if (released !== null && retained.released > released)
     throw new LogLost('Something else has advanced the replication slot.', remedy);

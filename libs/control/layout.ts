@@ -1,4 +1,4 @@
-import type { ControlType } from '../engines/engine.ts';
+import type { ControlType } from '../engines/dialect.ts';
 
 export type Side = 'source' | 'target';
 
@@ -10,6 +10,8 @@ export interface TableLayout {
   columns: Record<string, ColumnLayout>;
   indexes?: string[];
 }
+
+export type Layouts = Record<Side, Record<string, TableLayout>>;
 
 const state = { state: 'code NOT NULL', state_time: 'time DEFAULT CURRENT_TIMESTAMP', state_info: 'text' } as const;
 const counters = (...names: string[]) => Object.fromEntries(names.map((name) => [name, 'integer' as const]));
@@ -24,8 +26,8 @@ const trace: TableLayout = {
   indexes: ['trace_time'],
 };
 
-/** Version 1, described in docs/control-tables.md. Once released it never changes: a later version is a migration. */
-export const FIRST_LAYOUT: Record<Side, Record<string, TableLayout>> = {
+/** The tables of capture and apply, described in docs/control-tables.md. */
+export const REPLICATION_TABLES: Layouts = {
   source: {
     qrelay_installations: {
       key: 'name',
@@ -194,7 +196,7 @@ export const FIRST_LAYOUT: Record<Side, Record<string, TableLayout>> = {
         subname: 'name',
         src_commit_lsn: 'code',
         part: 'integer',
-        size: 'integer NOT NULL',
+        body_size: 'integer NOT NULL',
         body: 'bytes NOT NULL',
       },
     },

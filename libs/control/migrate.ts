@@ -1,55 +1,72 @@
-import { raw } from 'sql-template-tag';
-import type { ControlType, Database, Dialect, Step } from '../engines/engine.ts';
+import { runDefinitions } from '../engines/definitions.ts';
+import type { ControlType } from '../engines/dialect.ts';
+import type { Database, Step } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
-import { Control } from './control.ts';
-import { FIRST_LAYOUT, type Side, type TableLayout } from './layout.ts';
+import { ADMIN_TABLES } from './admin-layout.ts';
+import { ALERT_TABLES } from './alert-layout.ts';
+import type { Control } from './control.ts';
+import { JOB_TABLES } from './job-layout.ts';
+import { REPLICATION_TABLES, type Side, type TableLayout } from './layout.ts';
 
 /** The statements that take one side's tables to the next version. */
-export type Migration = (dialect: Dialect, schema: string, side: Side) => string[];
+export type Migration = (control: Control, side: Side) => string[];
 
 const VERSIONS = 'qrelay_versions';
 const VERSIONS_LAYOUT: TableLayout = { key: 'side', columns: { side: 'code', version: 'integer NOT NULL' } };
 
+/** Version 1. Once released it never changes: a later version is a migration. */
+function firstLayout(side: Side): Record<string, TableLayout> {
+  return Object.assign({}, ...[REPLICATION_TABLES, JOB_TABLES, ALERT_TABLES, ADMIN_TABLES].map((group) => group[side]));
+}
+
 /** The version of the control tables is the number of these that have run. */
 export const MIGRATIONS: Migration[] = [
-  (dialect, schema, side) =>
-    Object.entries(FIRST_LAYOUT[side]).flatMap(([name, layout]) => createTable(dialect, schema, name, layout)),
+  (control, side) => Object.entries(firstLayout(side)).flatMap(([name, layout]) => createTable(control, name, layout)),
 ];
 
-function createTable(
-  dialect: Dialect,
-  schema: string,
-  name: string,
-  { key, columns, indexes = [] }: TableLayout,
-): string[] {
-  const table = dialect.table({ schema, name });
-  const lines = Object.entries(columns).map(
-    ([column, layout]) => `${column} ${layout.replace(/^\w+/, (type) => dialect.types[type as ControlType])}`,
-  );
+function createTable(control: Control, name: string, { key, columns, indexes = [] }: TableLayout): string[] {
+  const { types, defaultNow } = control.session.dialect;
+  const table = control.name(name).sql;
+  const list = (names: string) =>
+    names
+      .split(', ')
+      .map((column) => control.column(column).sql)
+      .join(', ');
+  const lines = Object.entries(columns).map(([column, layout]) => {
+    const definition = layout
+      .replace('CURRENT_TIMESTAMP', defaultNow)
+      .replace(/^\w+/, (type) => types[type as ControlType]);
+    const needsNotNull = key.split(', ').includes(column) && !/^serial|NOT NULL/.test(layout);
+    return `${list(column)} ${definition}${needsNotNull ? ' NOT NULL' : ''}`;
+  });
   return [
-    `CREATE TABLE ${table} (\n  ${[...lines, `PRIMARY KEY (${key})`].join(',\n  ')}\n)`,
-    ...indexes.map((index, i) => `CREATE INDEX ${name}_ix${i + 1} ON ${table} (${index})`),
+    `CREATE TABLE ${table} (\n  ${[...lines, `PRIMARY KEY (${list(key)})`].join(',\n  ')}\n)`,
+    ...indexes.map((index, i) =>
+      control.session.dialect.createIndex(
+        control.tableName(name),
+        control.tableName(`${name}_ix${i + 1}`).name,
+        list(index),
+      ),
+    ),
   ];
 }
 
-/** A step whose statements commit together. */
+/** A step whose statements commit together, where the engine allows. */
 export function sqlStep(db: Database, summary: string, statements: string[]): Step {
   return {
     summary,
     sql: statements,
     run: () =>
       db.transaction(async (session) => {
-        for (const statement of statements) await session.execute(raw(statement));
+        await runDefinitions(session, statements);
       }),
   };
 }
 
-async function storedVersions({ session, schema }: Control<Database>): Promise<Map<string, number> | undefined> {
-  const [table] = await session.describe([{ schema, name: VERSIONS }]);
+async function storedVersions(control: Control<Database>): Promise<Map<string, number> | undefined> {
+  const [table] = await control.session.describe([control.tableName(VERSIONS)]);
   if (!table) return undefined;
-  return new Map(
-    (await new Control(session, schema).select(VERSIONS, {})).map((row) => [row.side!, Number(row.version)]),
-  );
+  return new Map((await control.select(VERSIONS, {})).map((row) => [row.side!, Number(row.version)]));
 }
 
 /** 0 where the side has no control tables. */
@@ -85,9 +102,9 @@ export async function planMigration(
     if (version === migrations.length) return undefined;
     const versions = control.name(VERSIONS).sql;
     return sqlStep(db, `${version === 0 ? 'Create' : 'Upgrade'} the ${side}'s control tables in schema ${schema}`, [
-      ...((await db.hasSchema(schema)) ? [] : [dialect.createSchema(schema)]),
-      ...((await storedVersions(control)) ? [] : createTable(dialect, schema, VERSIONS, VERSIONS_LAYOUT)),
-      ...migrations.slice(version).flatMap((migration) => migration(dialect, schema, side)),
+      ...((await db.hasSchema(control.storedSchema)) ? [] : [dialect.createSchema(control.storedSchema)]),
+      ...((await storedVersions(control)) ? [] : createTable(control, VERSIONS, VERSIONS_LAYOUT)),
+      ...migrations.slice(version).flatMap((migration) => migration(control, side)),
       `DELETE FROM ${versions} WHERE side = '${side}'`,
       `INSERT INTO ${versions} (side, version) VALUES ('${side}', ${migrations.length})`,
     ]);
@@ -99,12 +116,12 @@ export async function planMigration(
 
 /** Drops one side's control tables, and the schema with the last of them. */
 export async function dropControlTables(control: Control<Database>, side: Side): Promise<void> {
-  const { session: db, schema } = control;
+  const db = control.session;
   const isLast = (await storedVersions(control))?.size === 1;
-  const tables = [...Object.keys(FIRST_LAYOUT[side]), ...(isLast ? [VERSIONS] : [])];
+  const tables = [...Object.keys(firstLayout(side)), ...(isLast ? [VERSIONS] : [])];
   await sqlStep(db, '', [
     `DELETE FROM ${control.name(VERSIONS).sql} WHERE side = '${side}'`,
     ...tables.map((table) => `DROP TABLE ${control.name(table).sql}`),
-    ...(isLast ? [db.dialect.dropSchema(schema)] : []),
   ]).run();
+  if (isLast) await db.dropEmptySchema(control.storedSchema);
 }

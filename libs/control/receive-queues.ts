@@ -1,7 +1,7 @@
 import { raw, type Sql } from 'sql-template-tag';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
-import { isoMicros, type Micros } from '../model/time.ts';
-import { type Control, type Fields, NOW, stateFields } from './control.ts';
+import type { Micros } from '../model/time.ts';
+import { type Control, type Fields, instant, NOW, stateFields } from './control.ts';
 
 export const RECEIVE_QUEUES = 'ibmqrep_recvqueues';
 export const CHECKPOINTS = 'qrelay_checkpoints';
@@ -142,7 +142,7 @@ export function moveCheckpoint(
   to: Position,
   commitTime?: Micros,
 ): Sql {
-  const times = commitTime === undefined ? {} : { src_trans_time: isoMicros(commitTime), applied_time: NOW };
+  const times = commitTime === undefined ? {} : { src_trans_time: instant(commitTime), applied_time: NOW };
   return control.updateStatement(
     CHECKPOINTS,
     { src_commit_lsn: formatPosition(to), ...times },

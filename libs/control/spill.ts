@@ -24,7 +24,7 @@ export function storeSpill(
       subname: subscription,
       src_commit_lsn: formatPosition(position),
       part,
-      size: body.length,
+      body_size: body.length,
       body,
     })),
   );
@@ -34,11 +34,11 @@ export function storeSpill(
 export async function takeSpill(control: Control, queue: string, subscription: string, maxBytes: number) {
   const order = 'src_commit_lsn, part';
   const own = sql`recvq = ${queue} AND subname = ${subscription}`;
-  const sizes = await control.select(SPILL, own, { columns: `${order}, size`, order, limit: ROWS_PER_READ });
+  const sizes = await control.select(SPILL, own, { columns: `${order}, body_size`, order, limit: ROWS_PER_READ });
   let bytes = 0;
   const last =
-    sizes.find(({ size }) => {
-      bytes += Number(size);
+    sizes.find(({ body_size }) => {
+      bytes += Number(body_size);
       return bytes >= maxBytes;
     }) ?? sizes.at(-1);
   if (!last) return undefined;

@@ -1,4 +1,4 @@
-import { raw } from 'sql-template-tag';
+import { runDefinitions } from '../engines/definitions.ts';
 import type { Database, SqlRow } from '../engines/engine.ts';
 import { parsePosition } from '../model/position.ts';
 import {
@@ -101,7 +101,7 @@ export async function obeySignal(
 /** Gives a table that setup created the keys and indexes that were left for after its load. */
 export async function buildPendingIndexes(control: Control, queue: string, name: string): Promise<void> {
   const [row] = await control.select(TARGETS, { recvq: queue, subname: name }, { columns: 'pending_indexes' });
-  for (const statement of JSON.parse(row?.pending_indexes ?? '[]')) await control.session.execute(raw(statement));
+  await runDefinitions(control.session, JSON.parse(row?.pending_indexes ?? '[]'));
 }
 
 /** Their tables stay, complete with keys even if they were never loaded. Their exceptions stay too. */

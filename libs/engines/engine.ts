@@ -1,6 +1,7 @@
 import type { Sql } from 'sql-template-tag';
 import type { Problem } from '../model/errors.ts';
 import type { Table, TableName } from '../model/table.ts';
+import type { Dialect } from './dialect.ts';
 import type { Source } from './source.ts';
 import type { RowWriter, Target } from './target.ts';
 
@@ -16,30 +17,14 @@ export interface ConnectOptions {
   lease?: string;
 }
 
-/** Values come back as text, apart from those of `bytes` columns. */
+/** Names come back in lower case. Values are text, apart from those of `bytes` columns, and times are in UTC. */
 export type SqlRow = Record<string, string | null>;
 
 export interface SqlSession {
   readonly dialect: Dialect;
   query<Row = SqlRow>(statement: Sql): Promise<Row[]>;
-  /** Returns the number of rows changed. */
+  /** Returns the number of rows that it matched, whether or not their values changed. */
   execute(statement: Sql): Promise<number>;
-}
-
-export type ControlType = 'name' | 'code' | 'text' | 'json' | 'integer' | 'time' | 'bytes' | 'serial';
-
-/** The little that the control tables need beyond standard SQL. */
-export interface Dialect {
-  defaultSchema: string;
-  types: Record<ControlType, string>;
-  table(name: TableName): string;
-  literal(text: string): string;
-  createSchema(schema: string): string;
-  /** Drops the schema if it is empty and ours. */
-  dropSchema(schema: string): string;
-  limit(rows: number): string;
-  /** An expression for the time as microseconds since 1970. */
-  micros(time: string): string;
 }
 
 /** One connection. Statements from several tasks take turns. */
@@ -50,6 +35,8 @@ export interface Database extends SqlSession {
   /** The same for every URL that leads to this database. */
   identity(): Promise<string>;
   hasSchema(schema: string): Promise<boolean>;
+  /** Does nothing if the schema holds anything, or is not this user's to drop. */
+  dropEmptySchema(schema: string): Promise<void>;
   /** Users' tables. */
   listTables(): Promise<ListedTable[]>;
   describe(names: TableName[]): Promise<(Table | undefined)[]>;
@@ -83,6 +70,7 @@ export interface Step {
 export class DatabaseError extends Error {
   constructor(
     message: string,
+    /** PostgreSQL's codes serve for all engines wherever one fits: 23505 is a duplicate key everywhere. */
     readonly sqlState: string,
     /** The same statement may well succeed later: the connection was lost, or a lock was not had. */
     readonly transient: boolean,
@@ -91,6 +79,14 @@ export class DatabaseError extends Error {
   ) {
     super(message);
   }
+}
+
+export const ALREADY_EXISTS = '42P07';
+
+export const fault = (sqlState: string, message: string) => new DatabaseError(message, sqlState, false);
+
+export function hasState(error: unknown, state: string): boolean {
+  return error instanceof DatabaseError && error.sqlState === state;
 }
 
 export function isRefusal(error: unknown): error is DatabaseError {

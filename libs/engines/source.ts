@@ -1,17 +1,22 @@
-import type { Readable } from 'node:stream';
 import type { Operation } from '../model/change.ts';
 import type { Problem } from '../model/errors.ts';
+import type { NameCase } from '../model/names.ts';
 import type { Position } from '../model/position.ts';
 import type { Partition, ShapeColumn } from '../model/shape.ts';
 import type { Table } from '../model/table.ts';
 import type { Transaction } from '../wire/records.ts';
 import type { SqlSession, Step } from './engine.ts';
+import type { Snapshot } from './snapshot.ts';
 
 /** Identifies one reader of a source's log. */
 export interface LogReaderId {
   id: string;
   /** A publication that someone else made and owns. */
   publication: string | null;
+  /** For engines that keep something of their own for the reader, such as a table of markers. */
+  controlSchema: string;
+  /** The log after this must still be there. Null until the source first keeps log for this reader. */
+  released: Position | null;
 }
 
 export interface CapturedTable {
@@ -64,13 +69,18 @@ export interface Source {
   inspect(reader: LogReaderId, tables: Pick<Table, 'id' | 'partitionIds'>[]): Promise<Inspection[]>;
   /** Undefined when the source keeps no log for this reader. */
   retainedLog(reader: LogReaderId): Promise<RetainedLog | undefined>;
+  /** Every commit so far lies at or before it, and every later one after it. */
   currentPosition(): Promise<Position>;
-  /** Commits a marker. Earlier commits lie before the returned position, and the marker at or after it. */
+  /**
+   * Commits a marker, or adds one to a transaction, which is how a writer marks its work as replicated. A checkpoint
+   * at the returned position has passed every earlier commit, and the marker lies at or after it.
+   */
   emitMarker(reader: LogReaderId, text: string, transaction?: SqlSession): Promise<Position>;
   readLog(reader: LogReaderId, options: ReadOptions, handler: LogHandler): Promise<LogStream>;
   /** Makes these tables' changes readable for a while, with no change to any of them. */
-  watch(tables: CapturedTable[]): Promise<Watch>;
-  openSnapshot(readers: number, signal: AbortSignal): Promise<Snapshot>;
+  watch(tables: CapturedTable[], controlSchema: string): Promise<Watch>;
+  /** Only these tables may be read from it. */
+  openSnapshot(reader: LogReaderId, tables: Table[], readers: number, signal: AbortSignal): Promise<Snapshot>;
   blueprint(table: Table): Promise<Blueprint>;
 }
 
@@ -78,6 +88,9 @@ export interface Source {
 export interface Blueprint {
   table: Table;
   engine: string;
+  nameCase: NameCase;
+  /** The columns of each plain index that is not unique. */
+  indexes: string[][];
   native: unknown;
 }
 
@@ -119,27 +132,11 @@ export interface LogHandler {
   change(operation: Operation, relation: Relation, bytes: Buffer, start: number, end: number): void;
   /** `whole` has the ids of the tables that were emptied entirely. */
   truncate(relations: Relation[], whole: Set<string>): void;
-  commit(markers: string[]): Promise<void> | undefined;
+  /** One of this reader's markers, in its place among the transaction's changes. */
+  marker(text: string): void;
+  commit(): Promise<void> | undefined;
   /** No transaction up to this position is still to come. */
   reached(position: Position): void;
   /** Everything received so far has been handled. */
   caughtBreath(behind: boolean): Promise<void> | undefined;
-}
-
-export interface Snapshot {
-  /** The readers see exactly the transactions up to here. */
-  position: Position;
-  readers: SnapshotReader[];
-  close(): Promise<void>;
-}
-
-export interface Chunk {
-  /** Only its own engine can read this. */
-  range: unknown;
-}
-
-export interface SnapshotReader {
-  split(table: Table): Promise<{ chunks: Chunk[]; estimatedRows: number }>;
-  /** The rows are tab-separated lines of text with backslash escapes, and `\N` for NULL. */
-  read<T>(chunk: Chunk, columns: string[], consume: (rows: Readable) => Promise<T>): Promise<T>;
 }

@@ -61,7 +61,14 @@ export async function loadTables(scope: Scope, context: LoadContext, subscriptio
   }
   if (loads.length === 0) return;
 
-  const snapshot = scope.own(await source.source.openSnapshot(writers.length, scope.signal));
+  const snapshot = scope.own(
+    await source.source.openSnapshot(
+      reader,
+      sources.flatMap((table) => table ?? []),
+      writers.length,
+      scope.signal,
+    ),
+  );
   // Takes the checkpoint past the snapshot even if the source is idle.
   await source.source.emitMarker(reader, MARKERS.wait);
   await trace('info', `Loading ${loads.length === 1 ? loads[0]!.subscription.name : `${loads.length} tables`}.`);

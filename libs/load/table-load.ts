@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { raw } from 'sql-template-tag';
 import { Control, type Fields } from '../control/control.ts';
 import { buildPendingIndexes, changeState, TARGETS } from '../control/targets.ts';
-import type { Chunk, SnapshotReader } from '../engines/source.ts';
+import type { Chunk, SnapshotReader } from '../engines/snapshot.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { QrelayError } from '../model/errors.ts';
 import { formatPosition, type Position } from '../model/position.ts';

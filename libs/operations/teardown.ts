@@ -58,11 +58,11 @@ async function planSource(
       control.transaction(async (inside) => {
         for (const { queue } of queues) await removeSendQueue(inside, queue);
         await forgetAlterations(inside, restored);
-        await inside.delete(INSTALLATIONS, { name });
+        await inside.delete(INSTALLATIONS, { id: installation.id });
       }),
     );
   }
-  const others = (await control.select(INSTALLATIONS, {})).filter((row) => row.name !== name);
+  const others = (await control.select(INSTALLATIONS, {})).filter((row) => row.id !== installation?.id);
   if (others.length === 0)
     plan.does(database, "Drop the source's control tables", () => dropControlTables(control, 'source'));
   return queues;

@@ -1,3 +1,4 @@
+import type { SubscriptionRule } from '../config/schema.ts';
 import type { Side } from '../control/layout.ts';
 
 /** Marks the definitions that the configuration file owns. */
@@ -10,6 +11,8 @@ export interface SetupOptions {
   replaceRows?: boolean;
   /** Subscribes anew to one table of a map, or to all. With `keepRows`, only clears the out-of-sync mark. */
   refresh?: { map: string; subscription?: string; keepRows?: boolean };
+  /** Adds or changes these subscriptions of one map for another front end than the file, and leaves all else alone. */
+  define?: { map: string; owner: string; rules: SubscriptionRule[] };
 }
 
 export function isRefreshed({ refresh }: SetupOptions, map: string, subscription?: string): boolean {

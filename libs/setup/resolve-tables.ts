@@ -2,6 +2,7 @@ import type { SubscriptionRule } from '../config/schema.ts';
 import { hasWildcard, matchTables, parseTablePattern } from '../config/table-pattern.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
 import type { Problem } from '../model/errors.ts';
+import { inCase } from '../model/names.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
 
 export interface Resolved<Rule> {
@@ -14,8 +15,8 @@ export async function listUserTables(db: Database, controlSchema: string): Promi
   // Another installation's control tables, under another schema, are no more the user's data than ours.
   const tables = await db.listTables();
   const controlSchemas = new Set([
-    controlSchema,
-    ...tables.filter(({ name }) => name === 'qrelay_versions').map(({ schema }) => schema),
+    inCase(controlSchema, db.dialect.nameCase),
+    ...tables.filter(({ name }) => name.toLowerCase() === 'qrelay_versions').map(({ schema }) => schema),
   ]);
   return tables.filter(({ schema }) => !controlSchemas.has(schema));
 }

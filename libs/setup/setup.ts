@@ -21,7 +21,7 @@ import { planTargetDefinitions } from './target-definitions.ts';
 export async function* planSetup(connections: Connections, options: SetupOptions): AsyncGenerator<Plan> {
   const { config } = connections;
   const chosen = <Sender extends { name: string }>(all: Sender[]) =>
-    all.filter(({ name }) => name === (options.refresh?.map ?? name));
+    all.filter(({ name }) => name === ((options.refresh ?? options.define)?.map ?? name));
   const publications = options.side === 'target' ? [] : chosen(config.publications);
   let maps = upstreamFirst(chosen(config.queueMaps));
   let sources = [...new Set([...maps, ...publications].map(({ source }) => source))];
@@ -88,7 +88,7 @@ async function planSource(
     queues.push(queue);
     await planDestination(plan, config, publication);
   }
-  if (!options.refresh) await planPrune(connections, plan, source, { surveys, queues }, options);
+  if (!options.refresh && !options.define) await planPrune(connections, plan, source, { surveys, queues }, options);
 
   const captured = queues.flatMap(({ tables }) => tables.map(({ capture }) => capture));
   const installation = options.side === 'target' ? undefined : await planSourceLog(plan, config, source!, captured);

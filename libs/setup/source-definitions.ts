@@ -97,7 +97,7 @@ export function planSourceDefinitions(
             subname: table.name,
             ...freshFields(table),
             start_lsn: now,
-            defined_by: FILE_OWNER,
+            defined_by: options.define?.owner ?? FILE_OWNER,
           })),
         );
         for (const table of altered) await control.update(SUBS, table.fields, { ...row, subname: table.name });

@@ -7,6 +7,7 @@ import {
   LogLost,
   requireUnbrokenLog,
   storeAlterations,
+  storedName,
   storeReleased,
 } from '../control/installations.ts';
 import { planMigration, sqlStep } from '../control/migrate.ts';
@@ -25,6 +26,7 @@ export async function planSourceLog(
   const db = control.session;
   const wanted: Installation = {
     ...(stored ?? { name: config.installation, id: randomBytes(8).toString('hex'), released: null, revision: 0 }),
+    controlSchema: control.storedSchema,
     publication: databaseOf(config, name).publication ?? stored?.publication ?? null,
   };
   const capture = await db.source.planCapture(wanted, tables);
@@ -33,14 +35,14 @@ export async function planSourceLog(
   plan.notices.push(...capture.notices);
 
   const migration = await planMigration(control, 'source');
-  if (migration) plan.refuse(name, ...(await db.checkCreation([{ schema: control.schema, name: INSTALLATIONS }])));
+  if (migration) plan.refuse(name, ...(await db.checkCreation([control.tableName(INSTALLATIONS)])));
   plan.add(name, migration);
   if (stored && stored.released !== null) await checkUnchanged(plan, source, stored, installation);
   else {
     // As SQL, so that a DBA who runs the printed script and a later setup agree on the id.
     const table = control.name(INSTALLATIONS).sql;
     const { literal } = db.dialect;
-    const values = [installation.name, installation.id, installation.publication].map((value) =>
+    const values = [storedName(control, installation.name), installation.id, installation.publication].map((value) =>
       value === null ? 'NULL' : literal(value),
     );
     const statements = [

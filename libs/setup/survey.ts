@@ -1,5 +1,6 @@
 import { databaseOf, type QueueMapConfig } from '../config/config.ts';
 import type { SubscriptionRule } from '../config/schema.ts';
+import { subscriptionSchema } from '../config/schema.ts';
 import { hasWildcard, parseTablePattern, renameTable } from '../config/table-pattern.ts';
 import type { Control } from '../control/control.ts';
 import { inspectSendQueues } from '../control/drift.ts';
@@ -13,6 +14,7 @@ import { keyOf, type Table, type TableName } from '../model/table.ts';
 import type { Connections } from '../operations/connections.ts';
 import { sharedKey } from './compatibility.ts';
 import type { SetupOptions } from './options.ts';
+import { FILE_OWNER } from './options.ts';
 import type { Plan } from './plan.ts';
 import { listUserTables, resolveTables } from './resolve-tables.ts';
 
@@ -29,6 +31,8 @@ export interface SourceSurvey {
 export interface WantedTable {
   name: string;
   rule: SubscriptionRule;
+  /** The front end that the rule comes from. */
+  owner: string;
   sourceName: TableName;
   targetName: TableName;
   /** Absent when that side is out of reach. The target may also not exist yet. */
@@ -66,7 +70,7 @@ export async function surveyMap(
   plan: Plan,
   map: QueueMapConfig,
   source: SourceSurvey | undefined,
-  { side }: SetupOptions,
+  { side, define, refresh }: SetupOptions,
 ): Promise<MapSurvey> {
   const target = side === 'source' ? undefined : await surveyTarget(await connections.control(map.target), map);
   const sent = source?.queues.find(({ queue }) => queue === map.queue);
@@ -74,7 +78,9 @@ export async function surveyMap(
   const { defaultSchema } = (source ?? target)!.control.session.dialect;
   const known = (sent?.subscriptions ?? []).map((subscription) => subscription.source);
   const candidates = source?.tables ?? presumedSourceTables(plan, map, targetTables, defaultSchema);
-  const { matches, problems, notices } = resolveTables(map.subscriptions, candidates, known, defaultSchema);
+  const others = refresh ? (target?.subscriptions ?? []).filter(({ definedBy }) => definedBy !== FILE_OWNER) : [];
+  const rules = define?.rules ?? [...others.map(ruleOf), ...map.subscriptions];
+  const { matches, problems, notices } = resolveTables(rules, candidates, known, defaultSchema);
   plan.refuse(map.name, ...problems);
   plan.notices.push(...notices);
 
@@ -91,6 +97,7 @@ export async function surveyMap(
     return {
       name,
       rule,
+      owner: define?.owner ?? others.find((other) => other.name === name)?.definedBy ?? FILE_OWNER,
       sourceName: table,
       targetName: targetNames[i]!,
       source: from,
@@ -100,6 +107,13 @@ export async function surveyMap(
     };
   });
   return { map, tables, sent, target };
+}
+
+/** The rule that would define this subscription, and no other. */
+export function ruleOf(stored: StoredSubscription): SubscriptionRule {
+  const exactly = ({ schema, name }: TableName) =>
+    [schema, name].map((part) => `"${part.replaceAll('"', '""')}"`).join('.');
+  return subscriptionSchema.strip().parse({ ...stored, table: exactly(stored.source), target: exactly(stored.target) });
 }
 
 async function surveyTarget(control: Control<Database>, { queue }: QueueMapConfig): Promise<MapSurvey['target']> {

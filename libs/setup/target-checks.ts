@@ -26,7 +26,7 @@ export async function checkTarget(context: TargetContext, survey: MapSurvey): Pr
   plan.refuse(map.target, ...(await db.target.check(tables.flatMap(({ target }) => target ?? []))));
   plan.refuse(
     map.target,
-    ...(await db.checkCreation([...missing, ...(isSetUp ? [] : [{ schema: control.schema, name: RECEIVE_QUEUES }])])),
+    ...(await db.checkCreation([...missing, ...(isSetUp ? [] : [control.tableName(RECEIVE_QUEUES)])])),
   );
   if (source && queue?.installation && queue.installation !== source.installation?.id) {
     plan.refuse(map.name, {
@@ -74,7 +74,7 @@ async function checkWriters(
         problem: `${name} would write to ${table}, as ${writer} does.`,
         remedy: 'Give each subscription its own target table.',
       });
-    } else if (targetName.schema === control.schema) {
+    } else if (targetName.schema === control.storedSchema) {
       plan.refuse(map.name, { problem: `${table} is in the control schema.`, remedy: 'Rename it with `target:`.' });
     }
   }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { raw } from 'sql-template-tag';
 import { type Control, type Fields, stateFields } from '../control/control.ts';
 import { retryBlockingExceptions } from '../control/exceptions.ts';
 import { planMigration } from '../control/migrate.ts';
 import { CHECKPOINTS, RECEIVE_QUEUES, readReceiveQueue, revise, startQueue } from '../control/receive-queues.ts';
 import { ruleFields, TARGETS } from '../control/targets.ts';
+import { runDefinitions } from '../engines/definitions.ts';
 import type { TablePlan } from '../engines/target.ts';
 import { formatPosition, START } from '../model/position.ts';
 import { LOAD_CODES, STATE_CODES } from '../model/subscription.ts';
@@ -44,7 +44,7 @@ export async function planTargetDefinitions(
     });
   const creations = await control.session.target.planTables(blueprints);
   for (const table of tables) {
-    if (table.stored && table.stored.definedBy !== FILE_OWNER) continue;
+    if (table.stored && table.stored.definedBy !== table.owner) continue;
     if (isRenewed(table)) planSubscription(context, survey, table, creations[missing.indexOf(table)]);
     else planRules(context, survey, table);
   }
@@ -102,8 +102,7 @@ function planSubscription(
   const row = { recvq: map.queue, subname: name };
   const into = formatTableName(targetName);
   const run = async (control: Control, start: bigint) => {
-    for (const statement of defersIndexes ? create : [...create, ...indexes])
-      await control.session.execute(raw(statement));
+    await runDefinitions(control.session, defersIndexes ? create : [...create, ...indexes]);
     const fields: Fields = {
       ...definitionFields(table),
       ...stateFields(FIRST_STATES[load]),
@@ -119,7 +118,7 @@ function planSubscription(
       target_name: targetName.name,
     };
     if (stored) await control.update(TARGETS, fields, row);
-    else await control.insert(TARGETS, [{ ...row, ...names, ...fields, defined_by: FILE_OWNER }]);
+    else await control.insert(TARGETS, [{ ...row, ...names, ...fields, defined_by: table.owner }]);
   };
   plan.add(map.target, {
     summary: creation

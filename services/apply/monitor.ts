@@ -1,10 +1,9 @@
 import type { Registry } from 'prom-client';
-import { type Control, NOW } from '../../libs/control/control.ts';
+import { type Control, instant, NOW } from '../../libs/control/control.ts';
 import { countOpenExceptions } from '../../libs/control/exceptions.ts';
 import { readCheckpoint } from '../../libs/control/receive-queues.ts';
 import { formatPosition } from '../../libs/model/position.ts';
 import { STATE_CODES, type Subscription } from '../../libs/model/subscription.ts';
-import { isoMicros } from '../../libs/model/time.ts';
 import { metricFactory } from '../../libs/runtime/metrics.ts';
 import type { Inbox } from './inbox.ts';
 import type { Job, Outcome } from './protocol.ts';
@@ -109,7 +108,7 @@ export class ApplyMonitor {
         qdepth: inbox?.depth ?? 0,
         end2end_latency: mean(timings.latencyMs),
         apply_latency: mean(timings.writeMs),
-        oldest_trans: commitTime === undefined ? null : isoMicros(commitTime),
+        oldest_trans: instant(commitTime),
         oldest_commit_lsn: formatPosition(position),
         ...counts,
       },

@@ -171,6 +171,7 @@ export class Feed {
     };
     const position = await publishSnapshot({
       db: control.session,
+      reader: installation,
       lane,
       encoder: lane.encoder as PublicationEncoder,
       subscriptions,

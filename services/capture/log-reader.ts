@@ -32,6 +32,7 @@ export class LogReader implements LogHandler {
   rows = 0;
   transactions = 0;
   transaction: Transaction;
+  private mark?: string;
   private readonly routes = new Map<Relation, Route[]>();
 
   constructor(
@@ -89,9 +90,15 @@ export class LogReader implements LogHandler {
     }
   }
 
-  commit(markers: string[]): Promise<void> | undefined {
+  marker(text: string): void {
+    this.mark ??= text;
+  }
+
+  commit(): Promise<void> | undefined {
+    const { mark } = this;
+    this.mark = undefined;
     this.transactions++;
-    if (markers.length > 0) return this.commitMarked(markers);
+    if (mark !== undefined) return this.commitMarked(mark);
     for (const lane of this.lanes) if (this.transaction.position > lane.scanned) lane.encoder.commit();
     this.reached(this.transaction.position);
     return undefined;
@@ -113,12 +120,11 @@ export class LogReader implements LogHandler {
       sink(transaction, operation, bytes, from, to);
   }
 
-  private async commitMarked(markers: string[]): Promise<void> {
+  private async commitMarked(text: string): Promise<void> {
     const { transaction } = this;
     const due = this.lanes.filter((lane) => transaction.position > lane.scanned);
     // A transaction that brought rows has its message already, and its position must not be sent twice.
     const bare = due.filter((lane) => !lane.encoder.commit());
-    const [text = ''] = markers;
     if (text === MARKERS.wait) {
       for (const lane of bare) lane.encoder.marker(transaction);
       for (const lane of due) lane.hurry(transaction.position);

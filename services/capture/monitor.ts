@@ -1,8 +1,7 @@
 import type { Registry } from 'prom-client';
-import { type Control, NOW } from '../../libs/control/control.ts';
+import { type Control, instant, NOW } from '../../libs/control/control.ts';
 import type { Installation } from '../../libs/control/installations.ts';
 import { formatPosition } from '../../libs/model/position.ts';
-import { isoMicros } from '../../libs/model/time.ts';
 import { metricFactory } from '../../libs/runtime/metrics.ts';
 import type { Feed } from './feed.ts';
 import type { LogReader } from './log-reader.ts';
@@ -66,7 +65,7 @@ export class CaptureMonitor {
     const row = {
       monitor_time: NOW,
       installation: installation.id,
-      current_log_time: reader?.transaction.commitTime ? isoMicros(reader.transaction.commitTime) : null,
+      current_log_time: instant(reader?.transaction.commitTime || undefined),
       current_memory: process.memoryUsage.rss(),
       rows_processed: reader?.rows ?? 0,
       trans_processed: reader?.transactions ?? 0,

@@ -1,6 +1,7 @@
 import type { SourceSubscription } from '../../libs/control/send-queues.ts';
 import type { Database } from '../../libs/engines/engine.ts';
-import type { SnapshotReader } from '../../libs/engines/source.ts';
+import type { SnapshotReader } from '../../libs/engines/snapshot.ts';
+import type { LogReaderId } from '../../libs/engines/source.ts';
 import { SnapshotRows } from '../../libs/events/snapshot-rows.ts';
 import { INSERT } from '../../libs/model/change.ts';
 import { QrelayError } from '../../libs/model/errors.ts';
@@ -12,6 +13,7 @@ import type { PublicationEncoder } from './publication-encoder.ts';
 
 export interface SnapshotJob {
   db: Database;
+  reader: LogReaderId;
   lane: Lane;
   encoder: PublicationEncoder;
   subscriptions: SourceSubscription[];
@@ -20,10 +22,24 @@ export interface SnapshotJob {
 }
 
 /** Publishes the tables' rows as one transaction, at the very place in the log where they stood so. Returns that place. */
-export async function publishSnapshot({ db, lane, encoder, subscriptions, catchUpTo }: SnapshotJob): Promise<Position> {
+export async function publishSnapshot({
+  db,
+  reader,
+  lane,
+  encoder,
+  subscriptions,
+  catchUpTo,
+}: SnapshotJob): Promise<Position> {
   const { scope } = lane;
-  const snapshot = scope.own(await db.source.openSnapshot(1, scope.signal));
   const tables = await db.describe(subscriptions.map(({ source }) => source));
+  const snapshot = scope.own(
+    await db.source.openSnapshot(
+      reader,
+      tables.flatMap((table) => table ?? []),
+      1,
+      scope.signal,
+    ),
+  );
   const { position } = snapshot;
   await catchUpTo(position);
   const transaction = { position, commitTime: Date.now() * 1000, id: 0n };

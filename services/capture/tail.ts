@@ -22,7 +22,10 @@ export async function tail(config: Config, signal: AbortSignal, note: (text: str
     const plan = new Plan();
     const tables = await publishedTables(plan, db, publication, await listUserTables(db, config.controlSchema), []);
     plan.throwIfRefused();
-    const watch = await db.source.watch(tables.map(({ capture }) => capture));
+    const watch = await db.source.watch(
+      tables.map(({ capture }) => capture),
+      config.controlSchema,
+    );
     try {
       for (const notice of [...plan.notices, ...watch.notices]) note(notice);
       const subscriptions = tables
@@ -70,6 +73,7 @@ export async function tail(config: Config, signal: AbortSignal, note: (text: str
         if (publication.snapshot) {
           lane.scanned = await publishSnapshot({
             db,
+            reader: id,
             lane,
             subscriptions,
             encoder: lane.encoder as PublicationEncoder,

@@ -2,7 +2,11 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf, UsageError } from '../../libs/model/errors.ts';
 import { VERSION } from '../../libs/runtime/version.ts';
+import { addAlertCommands } from './commands/alerts.ts';
+import { addCutoverCommands } from './commands/cutover.ts';
+import { addDiffCommands } from './commands/diff.ts';
 import { addExceptionCommands } from './commands/exceptions.ts';
+import { addJobCommands } from './commands/job.ts';
 import { addPublicationCommands } from './commands/publication.ts';
 import { addQueueCommands } from './commands/queue.ts';
 import { addRunStateCommands } from './commands/run-state.ts';
@@ -37,6 +41,10 @@ for (const add of [
   addRunStateCommands,
   addExceptionCommands,
   addQueueCommands,
+  addCutoverCommands,
+  addDiffCommands,
+  addJobCommands,
+  addAlertCommands,
   addPublicationCommands,
 ]) {
   add(program);

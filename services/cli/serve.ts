@@ -12,6 +12,9 @@ import { planSetup } from '../../libs/setup/setup.ts';
 import { openTransport } from '../../libs/transport/open.ts';
 import { runApply } from '../apply/service.ts';
 import { runCapture } from '../capture/service.ts';
+import { runAlerts } from '../jobs/alerts.ts';
+import { runSchedules } from '../jobs/schedules.ts';
+import { runJobs } from '../jobs/service.ts';
 import { showLoadProgress } from './load-progress.ts';
 
 /** Stopping cannot lose anything, so a service that is slow about it is simply left behind. */
@@ -27,10 +30,15 @@ export interface Services {
   setup?: SetupOptions;
   sources: string[];
   maps: QueueMapConfig[];
+  jobs?: boolean;
 }
 
 /** Runs the services until the process is told to stop, or one of them ends. */
-export async function serve(config: Config, { setup, sources, maps }: Services, options: ServeOptions): Promise<void> {
+export async function serve(
+  config: Config,
+  { setup, sources, maps, jobs }: Services,
+  options: ServeOptions,
+): Promise<void> {
   const log = await createLogger(options.logLevel);
   const metrics = new Registry();
   // The default samples the event loop every 10 ms, which is most of an idle process's work.
@@ -61,6 +69,7 @@ export async function serve(config: Config, { setup, sources, maps }: Services, 
     scope.own(await serveProbes(context, options));
     if (maps.length > 0) scope.spawn(runApply(config, maps, transport, context).then(scope.end));
     if (sources.length > 0) scope.spawn(runCapture(config, sources, transport, context).then(scope.end));
+    for (const run of jobs ? [runJobs, runSchedules, runAlerts] : []) scope.spawn(run(config, context));
     if (maps.length > 0) scope.spawn(showLoadProgress({ ...config, queueMaps: maps }, scope.signal));
     await scope.ended;
   }).catch((error) => {

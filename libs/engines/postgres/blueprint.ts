@@ -1,8 +1,10 @@
 import sql from 'sql-template-tag';
 import type { Table, TableName } from '../../model/table.ts';
-import { treeOf } from './catalog.ts';
+import type { Blueprint } from '../source.ts';
+import { indexColumns, treeOf } from './catalog.ts';
 import type { PgSession } from './client.ts';
 import { collationClause, type Dependency, readDependencies } from './dependencies.ts';
+import { dialect } from './dialect.ts';
 
 export interface IndexDefinition {
   name: string;
@@ -27,7 +29,7 @@ export interface PgBlueprint {
 }
 
 /** Defaults, checks, foreign keys and triggers are left out: the source has enforced them already. */
-export async function readBlueprint(session: PgSession, table: Table): Promise<PgBlueprint> {
+export async function readBlueprint(session: PgSession, table: Table): Promise<Blueprint> {
   const columns = await session.query(sql`
     SELECT concat(quote_ident(attname), ' ', format_type(atttypid, atttypmod), ${collationClause('a')},
         CASE WHEN attnotnull THEN ' NOT NULL' END,
@@ -58,5 +60,10 @@ export async function readBlueprint(session: PgSession, table: Table): Promise<P
     session,
     stores.map((store) => store.id),
   );
-  return { dependencies, columns: columns.map((column) => column.definition!), stores };
+  const indexes = await session.json<string[]>(sql`
+    SELECT to_json(${indexColumns('i')}) FROM pg_index i JOIN pg_class x ON x.oid = indexrelid JOIN pg_am m ON m.oid = relam
+    WHERE indrelid = ${table.id} AND indisvalid AND NOT indisunique AND indexprs IS NULL AND amname = 'btree'
+    ORDER BY relname`);
+  const native: PgBlueprint = { dependencies, columns: columns.map((column) => column.definition!), stores };
+  return { table, engine: dialect.engine, nameCase: dialect.nameCase, indexes, native };
 }

@@ -2,9 +2,10 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import type pg from 'pg';
 import sql, { raw } from 'sql-template-tag';
 import type { TableName } from '../../model/table.ts';
-import { type ConnectOptions, type Database, LEASE_SECONDS } from '../engine.ts';
+import { type ConnectOptions, type Database, isRefusal, LEASE_SECONDS } from '../engine.ts';
 import { describeTables, listTables } from './catalog.ts';
 import { applicationName, closeClient, lockKey, openClient, PgSession } from './client.ts';
+import { quote } from './dialect.ts';
 import { PgSource } from './source.ts';
 import { creationProblems, PgTarget } from './target.ts';
 
@@ -51,6 +52,12 @@ export class PgDatabase extends PgSession implements Database {
 
   async hasSchema(schema: string): Promise<boolean> {
     return (await this.execute(sql`SELECT FROM pg_namespace WHERE nspname = ${schema}`)) > 0;
+  }
+
+  async dropEmptySchema(schema: string): Promise<void> {
+    await this.execute(raw(`DROP SCHEMA ${quote(schema)}`)).catch((error) => {
+      if (!isRefusal(error)) throw error;
+    });
   }
 
   listTables() {

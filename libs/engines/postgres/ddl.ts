@@ -2,9 +2,10 @@ import { setTimeout } from 'node:timers/promises';
 import sql, { raw } from 'sql-template-tag';
 import { QrelayError } from '../../model/errors.ts';
 import type { Step } from '../engine.ts';
+import { hasState } from '../engine.ts';
 import type { PgSession } from './client.ts';
 import type { PgDatabase } from './database.ts';
-import { hasState, LOCK_NOT_AVAILABLE } from './errors.ts';
+import { LOCK_NOT_AVAILABLE } from './errors.ts';
 
 export const PATIENCE_SECONDS = 60;
 

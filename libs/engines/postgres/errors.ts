@@ -22,7 +22,3 @@ export function translate(error: unknown): DatabaseError {
 export function rethrow(error: unknown): never {
   throw translate(error);
 }
-
-export function hasState(error: unknown, state: string): boolean {
-  return error instanceof DatabaseError && error.sqlState === state;
-}

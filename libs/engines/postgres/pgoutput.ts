@@ -17,13 +17,10 @@ const ORIGIN = 0x4f;
 const TYPE = 0x59;
 const STREAM_ABORT = 0x41;
 
-const NO_MARKERS: string[] = [];
-
 export class PgOutputDecoder {
   inTransaction = false;
   commitTime: Micros = 0;
   private readonly relations = new Map<number, Relation>();
-  private markers = NO_MARKERS;
 
   constructor(
     private readonly markerPrefix: string,
@@ -51,12 +48,9 @@ export class PgOutputDecoder {
           id: BigInt(bytes.readUInt32BE(at + 16)),
         });
         return;
-      case COMMIT: {
-        const { markers } = this;
-        this.markers = NO_MARKERS;
+      case COMMIT:
         this.inTransaction = false;
-        return this.handler.commit(markers);
-      }
+        return this.handler.commit();
       case RELATION:
         return this.learn(bytes.subarray(at, end));
       case TRUNCATE:
@@ -64,7 +58,7 @@ export class PgOutputDecoder {
       case MESSAGE: {
         const [prefix, lengthAt] = readCString(bytes, at + 9);
         if (bytes[at] === 1 && prefix === this.markerPrefix) {
-          this.markers = [...this.markers, bytes.toString('utf8', lengthAt + 4, end)];
+          this.handler.marker(bytes.toString('utf8', lengthAt + 4, end));
         }
         return;
       }

@@ -1,10 +1,11 @@
 import sql, { raw } from 'sql-template-tag';
 import type { Step } from '../engine.ts';
+import { hasState } from '../engine.ts';
 import type { LogReaderId, RetainedLog } from '../source.ts';
 import type { PgDatabase } from './database.ts';
 import { blockedError, PATIENCE_SECONDS } from './ddl.ts';
 import { literal } from './dialect.ts';
-import { hasState, QUERY_CANCELED } from './errors.ts';
+import { QUERY_CANCELED } from './errors.ts';
 import { positionBefore } from './lsn.ts';
 
 /** Names the reader's slot, its own publication, and the prefix of its markers. */

@@ -4,14 +4,14 @@ import type pg from 'pg';
 import { to as copyTo } from 'pg-copy-streams';
 import sql, { raw } from 'sql-template-tag';
 import { formatTableName, type Table } from '../../model/table.ts';
-import { DatabaseError } from '../engine.ts';
-import type { Chunk, Snapshot, SnapshotReader } from '../source.ts';
+import { DatabaseError, hasState } from '../engine.ts';
+import type { Chunk, Snapshot, SnapshotReader } from '../snapshot.ts';
 import { rowsOf, treeOf } from './catalog.ts';
 import { closeClient, openClient, PgSession } from './client.ts';
 import type { PgDatabase } from './database.ts';
 import { blockedError, PATIENCE_SECONDS } from './ddl.ts';
 import { literal, quote } from './dialect.ts';
-import { hasState, LOCK_NOT_AVAILABLE } from './errors.ts';
+import { LOCK_NOT_AVAILABLE } from './errors.ts';
 import { positionBefore } from './lsn.ts';
 
 const CHUNK_BYTES = 32 * 1024 * 1024;

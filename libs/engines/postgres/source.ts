@@ -54,16 +54,16 @@ export class PgSource implements Source {
     return PgLogStream.open(this.db, reader, options, handler);
   }
 
-  watch(tables: CapturedTable[]) {
-    return watch(this.db, tables);
+  watch(tables: CapturedTable[], controlSchema: string) {
+    return watch(this.db, tables, controlSchema);
   }
 
-  openSnapshot(readers: number, signal: AbortSignal) {
+  openSnapshot(_reader: LogReaderId, _tables: Table[], readers: number, signal: AbortSignal) {
     return openSnapshot(this.db, readers, signal);
   }
 
-  async blueprint(table: Table) {
-    return { table, engine: 'postgres', native: await readBlueprint(this.db, table) };
+  blueprint(table: Table) {
+    return readBlueprint(this.db, table);
   }
 }
 

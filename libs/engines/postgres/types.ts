@@ -72,3 +72,32 @@ export function equalityOf({ kind, size, scale }: ColumnType, base: BaseType, de
   if (kind === 'text') return deterministic && (base.name !== 'bpchar' || size !== undefined) ? 'bytes' : 'opaque';
   return kind === 'float' || kind === 'json' || kind === 'xml' || kind === 'other' ? 'opaque' : 'bytes';
 }
+
+const MAX_VARCHAR = 10_485_760;
+
+/** PostgreSQL would round seconds to six digits, so finer times are kept as text. */
+export function typeFor({ kind, size, scale, padded }: ColumnType): string {
+  switch (kind) {
+    case 'integer':
+      return (size ?? 8) <= 2 ? 'smallint' : size === 4 ? 'integer' : 'bigint';
+    case 'decimal':
+      return size === undefined || scale === undefined || scale < 0 || scale > size
+        ? 'numeric'
+        : `numeric(${size},${scale})`;
+    case 'float':
+      return size === 4 ? 'real' : 'double precision';
+    case 'text':
+      return !size || size > MAX_VARCHAR ? 'text' : `${padded ? 'char' : 'varchar'}(${size})`;
+    case 'binary':
+      return 'bytea';
+    case 'time':
+    case 'timestamp':
+    case 'timestamptz':
+      return (scale ?? 6) > 6 ? 'text' : `${kind}(${scale ?? 6})`;
+    case 'enum':
+    case 'other':
+      return 'text';
+    default:
+      return kind;
+  }
+}

@@ -11,7 +11,7 @@ import { slotName } from './slot.ts';
 import { membersOf } from './source-facts.ts';
 
 /** A slot can be temporary, but a publication cannot. One that a killed process left is dropped by the next. */
-export async function watch(db: PgDatabase, tables: CapturedTable[]): Promise<Watch> {
+export async function watch(db: PgDatabase, tables: CapturedTable[], controlSchema: string): Promise<Watch> {
   await dropAbandoned(db);
   const members = await membersOf(
     db,
@@ -30,9 +30,10 @@ export async function watch(db: PgDatabase, tables: CapturedTable[]): Promise<Wa
   if (safe.length === 0) throw new QrelayError(notices.join('\n'));
 
   const id = `tail_${randomBytes(8).toString('hex')}`;
-  const own = slotName({ id, publication: null });
+  const reader = { id, publication: null, controlSchema, released: null };
+  const own = slotName(reader);
   await db.lock(own);
-  const plan = await planPublishing(db, { id, publication: null }, safe);
+  const plan = await planPublishing(db, reader, safe);
   if (plan.problems.length > 0) throw new QrelayError(`These must be mended first:\n${listProblems(plan.problems)}`);
   for (const step of plan.steps) await step.run();
   return {

@@ -26,7 +26,7 @@ async function serve(command: Command, config: Config, services: Services): Prom
 function serveAll(command: Command, config: Config): Promise<void> {
   const { replaceRows, prune } = command.opts();
   const setup = { replaceRows, prune };
-  return serve(command, config, { setup, sources: sourceNames(config), maps: config.queueMaps });
+  return serve(command, config, { setup, sources: sourceNames(config), maps: config.queueMaps, jobs: true });
 }
 
 function withBroker(command: Command): Config {
@@ -55,6 +55,10 @@ export function addServiceCommands(program: Command): void {
     .description('run setup, then capture and apply in one process')
     .option(...REPLACE_ROWS)
     .action((_options, command) => serveAll(command, configOf(command)));
+
+  service(program, 'jobs')
+    .description('run loads, refreshes, diffs, schedules and alerts')
+    .action((_options, command) => serve(command, configOf(command), { sources: [], maps: [], jobs: true }));
 
   service(program, 'capture')
     .description("read the sources' logs and send their transactions to the broker")

@@ -1,0 +1,31 @@
+import { z } from 'zod';
+import { parseTablePattern } from './table-pattern.ts';
+
+/** Text that stands for a number or a truth value, as it does when it comes from the environment. */
+export const count = (min: number, max: number) =>
+  z.preprocess(
+    (value) => (typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value),
+    z.int().min(min).max(max),
+  );
+export const flag = z.preprocess(
+  (value) => (typeof value === 'string' ? (z.stringbool().safeParse(value).data ?? value) : value),
+  z.boolean(),
+);
+
+export const word = <const Words extends readonly [string, ...string[]]>(
+  words: Words,
+  alias = (text: string) => text,
+) =>
+  z.preprocess((value) => {
+    if (typeof value !== 'string') return value;
+    return words.find((candidate) => candidate.toLowerCase() === alias(value).toLowerCase()) ?? value;
+  }, z.enum(words));
+
+export const name = z.string().regex(/^\w[\w-]{0,99}$/, 'use up to 100 letters, digits, "_" and "-"');
+export const queueName = z
+  .string()
+  .regex(/^(?!amq\.)[\w.:-]{1,200}$/, 'use up to 200 letters, digits and "_.:-", not starting with "amq."');
+
+export const tablePattern = z
+  .string()
+  .refine((text) => parseTablePattern(text), 'write schema.table, with double quotes around a part that holds a dot');

@@ -1,0 +1,3 @@
+import type { Layouts } from './layout.ts';
+
+export const ADMIN_TABLES: Layouts = { source: {}, target: {} };

@@ -1,0 +1,3 @@
+import type { Layouts } from './layout.ts';
+
+export const JOB_TABLES: Layouts = { source: {}, target: {} };
