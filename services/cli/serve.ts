@@ -31,12 +31,13 @@ export interface Services {
   sources: string[];
   maps: QueueMapConfig[];
   jobs?: boolean;
+  admin?: boolean;
 }
 
 /** Runs the services until the process is told to stop, or one of them ends. */
 export async function serve(
   config: Config,
-  { setup, sources, maps, jobs }: Services,
+  { setup, sources, maps, jobs, admin }: Services,
   options: ServeOptions,
 ): Promise<void> {
   const log = await createLogger(options.logLevel);
@@ -45,6 +46,7 @@ export async function serve(
   collectDefaultMetrics({ register: metrics, eventLoopMonitoringPrecision: 500 });
   const stop = new AbortController();
   const transport = await openTransport(config);
+  const site = admin ? (await import('../admin/service.ts')).adminSite(config) : undefined;
   if (setup) {
     await Connections.use(config, async (connections) => {
       for await (const plan of planSetup(connections, setup)) {
@@ -66,7 +68,7 @@ export async function serve(
   }
   await Scope.run(stop.signal, async (scope) => {
     const context: ServiceContext = { signal: scope.signal, log, metrics, readiness: new Readiness() };
-    scope.own(await serveProbes(context, options));
+    scope.own(await serveProbes(context, options, site?.(context)));
     if (maps.length > 0) scope.spawn(runApply(config, maps, transport, context).then(scope.end));
     if (sources.length > 0) scope.spawn(runCapture(config, sources, transport, context).then(scope.end));
     for (const run of jobs ? [runJobs, runSchedules, runAlerts] : []) scope.spawn(run(config, context));

@@ -10,7 +10,7 @@ function service(program: Command, usage: string): Command {
   return program
     .command(usage)
     .addOption(
-      new Option('--port <port>', 'for /healthz, /readyz and /metrics; 0 picks a free one')
+      new Option('--port <port>', 'for /healthz, /readyz, /metrics and the console; 0 picks a free one')
         .env('QRELAY_PORT')
         .default(0)
         .argParser(numberBetween(0, 65535)),
@@ -26,7 +26,13 @@ async function serve(command: Command, config: Config, services: Services): Prom
 function serveAll(command: Command, config: Config): Promise<void> {
   const { replaceRows, prune } = command.opts();
   const setup = { replaceRows, prune };
-  return serve(command, config, { setup, sources: sourceNames(config), maps: config.queueMaps, jobs: true });
+  return serve(command, config, {
+    setup,
+    sources: sourceNames(config),
+    maps: config.queueMaps,
+    jobs: true,
+    admin: true,
+  });
 }
 
 function withBroker(command: Command): Config {
@@ -52,13 +58,17 @@ export function addServiceCommands(program: Command): void {
     );
 
   service(program, 'run')
-    .description('run setup, then capture and apply in one process')
+    .description('run setup, then every service in one process')
     .option(...REPLACE_ROWS)
     .action((_options, command) => serveAll(command, configOf(command)));
 
   service(program, 'jobs')
     .description('run loads, refreshes, diffs, schedules and alerts')
     .action((_options, command) => serve(command, configOf(command), { sources: [], maps: [], jobs: true }));
+
+  service(program, 'admin')
+    .description('serve the REST API and the web console')
+    .action((_options, command) => serve(command, configOf(command), { sources: [], maps: [], admin: true }));
 
   service(program, 'capture')
     .description("read the sources' logs and send their transactions to the broker")
