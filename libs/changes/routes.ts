@@ -3,8 +3,10 @@ import { DatabaseError, fault } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import type { BoundTable } from '../model/batch.ts';
 import { losesSilently } from '../model/conversion.ts';
+import { findByName } from '../model/names.ts';
 import type { Shape } from '../model/shape.ts';
 import type { Subscription } from '../model/subscription.ts';
+import type { ColumnType } from '../model/table.ts';
 import { formatTableName, type Table } from '../model/table.ts';
 
 /** Long enough to cost nothing, short enough to notice a trigger that someone adds. */
@@ -87,20 +89,21 @@ function bindTable(
 ): TargetTable | DatabaseError {
   const name = formatTableName(subscription.target);
   if (!table) return fault('42P01', `the target table ${name} does not exist`);
-  const sent = shapes.flatMap((shape) => shape.columns);
-  const columns = table.columns.filter((column) => !column.generated && sent.some(({ name }) => name === column.name));
-  const indexesOf = (names: string[]) => names.map((name) => columns.findIndex((column) => column.name === name));
+  const sent = shapes
+    .flatMap((shape) => shape.columns)
+    .map((from) => ({ from, to: findByName(table.columns, from.name) }));
+  const columns = table.columns.filter((column) => !column.generated && sent.some(({ to }) => to === column));
+  const indexesOf = (names: string[]) => names.map((name) => columns.indexOf(findByName(table.columns, name)!));
   const key = indexesOf(subscription.key);
   if (key.includes(-1))
     return fault('42703', `the key of ${name} (${subscription.key.join(', ')}) is not in both tables`);
 
-  // Text that the target parses as another type, such as a uuid, may be equal there and differ here.
   const comparable = (index: number) => {
     const column = columns[index];
     return (
       column !== undefined &&
       column.equality !== 'opaque' &&
-      sent.every(({ name, kind }) => name !== column.name || kind === column.kind)
+      sent.every(({ from, to }) => to !== column || spellsAlike(from, column))
     );
   };
   const others = table.uniqueKeys
@@ -128,16 +131,27 @@ function bindTable(
   };
 }
 
+/** Text that the target parses as another type, such as a uuid, may be equal there and differ here. */
+function spellsAlike(from: ColumnType, to: ColumnType): boolean {
+  const isWhole = ({ kind, scale }: ColumnType) =>
+    kind === 'integer' || kind === 'boolean' || (kind === 'decimal' && scale === 0);
+  return from.kind === to.kind || isWhole(from) || to.kind === 'text' || to.kind === 'timestamp';
+}
+
 function route(shape: Shape, target: TargetTable): Route | DatabaseError {
   const { table, columns, subscription } = target;
-  const missing = shape.columns.filter(({ name }) => !table.columns.some((column) => column.name === name));
+  const found = shape.columns.map(({ name }) => findByName(table.columns, name));
+  // Of two columns whose names differ only in letter case, one must not fill the other's place.
+  const missing = shape.columns.filter(
+    ({ name }, i) => !found[i] || (found[i].name !== name && found.indexOf(found[i]) !== found.lastIndexOf(found[i])),
+  );
   if (missing.length > 0) {
     const list = missing.map(({ name, type }) => `${name} (${type})`).join(', ');
     return fault('42703', `${formatTableName(table)} lacks the source's column ${list}; add it there`);
   }
-  for (const from of shape.columns) {
-    const to = columns.find(({ name }) => name === from.name);
-    if (!to || !losesSilently(from, to)) continue;
+  for (const [i, from] of shape.columns.entries()) {
+    const to = found[i]!;
+    if (to.generated || !losesSilently(from, to)) continue;
     return fault(
       '42804',
       `${formatTableName(table)}.${to.name} (${to.type}) would change values of the source's ${from.type}; give it that type`,
@@ -148,7 +162,7 @@ function route(shape: Shape, target: TargetTable): Route | DatabaseError {
   );
   return {
     target,
-    mapping: Int32Array.from(shape.columns, ({ name }) => columns.findIndex((column) => column.name === name)),
+    mapping: Int32Array.from(found, (column) => columns.indexOf(column!)),
     keyFault: identified
       ? undefined
       : fault('42P10', `the source no longer logs the key of ${subscription.name}; run \`qrelay setup\``),

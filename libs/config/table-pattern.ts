@@ -1,3 +1,5 @@
+import type { NameCase } from '../model/names.ts';
+import { inCase } from '../model/names.ts';
 import type { TableName } from '../model/table.ts';
 
 interface Part {
@@ -51,9 +53,14 @@ export function matchTables<T extends TableName>(pattern: TablePattern, tables: 
 
 /**
  * Where `source` goes under a `target:` setting, in which `*` stands for the source's own schema or name. As in SQL,
- * an unquoted name is in lower case, unless a table has it as written.
+ * an unquoted name takes the engine's letter case, unless a table has it as written.
  */
-export function renameTable(pattern: TablePattern, source: TableName, existing: TableName[]): TableName {
+export function renameTable(
+  pattern: TablePattern,
+  source: TableName,
+  existing: TableName[],
+  nameCase: NameCase = 'lower',
+): TableName {
   const rename = (fold: (text: string) => string): TableName => {
     const fill = (part: Part | undefined, own: string) =>
       part === undefined ? own : part.quoted ? part.text : fold(part.text).replaceAll('*', () => own);
@@ -61,5 +68,5 @@ export function renameTable(pattern: TablePattern, source: TableName, existing: 
   };
   const written = rename((text) => text);
   const exists = existing.some(({ schema, name }) => schema === written.schema && name === written.name);
-  return exists ? written : rename((text) => text.toLowerCase());
+  return exists ? written : rename((text) => inCase(text, nameCase));
 }

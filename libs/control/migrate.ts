@@ -25,8 +25,8 @@ export const MIGRATIONS: Migration[] = [
 ];
 
 function createTable(control: Control, name: string, { key, columns, indexes = [] }: TableLayout): string[] {
-  const { types, defaultNow } = control.session.dialect;
-  const table = control.name(name).sql;
+  const { dialect } = control.session;
+  const { types, defaultNow } = dialect;
   const list = (names: string) =>
     names
       .split(', ')
@@ -40,13 +40,9 @@ function createTable(control: Control, name: string, { key, columns, indexes = [
     return `${list(column)} ${definition}${needsNotNull ? ' NOT NULL' : ''}`;
   });
   return [
-    `CREATE TABLE ${table} (\n  ${[...lines, `PRIMARY KEY (${list(key)})`].join(',\n  ')}\n)`,
+    dialect.createTable(control.tableName(name), [...lines, `PRIMARY KEY (${list(key)})`].join(',\n  ')),
     ...indexes.map((index, i) =>
-      control.session.dialect.createIndex(
-        control.tableName(name),
-        control.tableName(`${name}_ix${i + 1}`).name,
-        list(index),
-      ),
+      dialect.createIndex(control.tableName(name), control.tableName(`${name}_ix${i + 1}`).name, list(index)),
     ),
   ];
 }

@@ -24,6 +24,8 @@ export interface Dialect {
   /** Where it is false, DDL commits the open transaction and cannot be undone. */
   transactionalDdl: boolean;
   createSchema(schema: string): string;
+  /** `definitions` is what goes between the brackets. */
+  createTable(table: TableName, definitions: string): string;
   /** `columns` is a list as SQL writes it. */
   createIndex(table: TableName, name: string, columns: string): string;
   retypeColumn(table: TableName, column: string, type: string, nullable: boolean): string[];

@@ -25,9 +25,9 @@ export interface ColumnType {
   /** As the engine writes it in DDL. */
   type: string;
   kind: ValueKind;
-  /** Characters of text, digits of a decimal, or bytes of an integer or float. Absent when unlimited. */
+  /** Characters of text, digits of a decimal, or bytes of a binary value, an integer or a float. Absent when unlimited. */
   size?: number;
-  /** Text is filled up with blanks. */
+  /** Text is filled up with blanks, or a binary value with zeros. */
   padded?: boolean;
   /** Digits after the point, of a decimal or of seconds. Absent when unlimited. */
   scale?: number;
@@ -42,8 +42,11 @@ export interface Column extends ColumnType {
   baseType: string;
   nullable: boolean;
   hasDefault: boolean;
-  /** Computed by the database, so neither logged nor written. */
+  /** Computed by the database, so never written, and not logged unless `alsoLogged`. */
   generated: boolean;
+  alsoLogged?: boolean;
+  /** Its engine's writer refuses each value that the column would round or cut. */
+  checked?: boolean;
   /** Takes a value on insert but refuses to be updated. */
   immutable: boolean;
   /** May be left out of the log when an update does not change it. */
@@ -74,7 +77,7 @@ export function keyOf(table: Table): string[] {
 }
 
 export function loggedColumns(table: Table): Column[] {
-  return table.columns.filter((column) => !column.generated);
+  return table.columns.filter((column) => !column.generated || column.alsoLogged);
 }
 
 /** Quotes only the parts that would otherwise read as something else, so that the result parses back. */

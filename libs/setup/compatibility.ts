@@ -1,16 +1,18 @@
 import { losesSilently } from '../model/conversion.ts';
 import type { Problem } from '../model/errors.ts';
-import { formatTableName, keyOf, type Table } from '../model/table.ts';
+import { findByName } from '../model/names.ts';
+import { formatTableName, keyOf, loggedColumns, type Table } from '../model/table.ts';
 
 export function columnProblems(source: Table, target: Table): Problem[] {
   const table = formatTableName(target);
   const problems: Problem[] = [];
+  const logged = loggedColumns(source);
   for (const from of source.columns) {
-    const to = target.columns.find(({ name }) => name === from.name);
+    const to = findByName(target.columns, from.name);
     const column = `${from.name} (${from.type})`;
-    if (to?.generated || (from.generated && !to)) continue;
+    if (to?.generated || (!logged.includes(from) && !to)) continue;
     if (!to) problems.push({ problem: `${table} lacks the column ${column}.`, remedy: 'Add it there.' });
-    else if (from.generated) {
+    else if (!logged.includes(from)) {
       problems.push({
         problem: `The source computes ${from.name} and does not log it, but ${table} does not compute it.`,
         remedy: 'Make it a generated column there too.',
@@ -23,7 +25,7 @@ export function columnProblems(source: Table, target: Table): Problem[] {
     }
   }
   for (const { name, nullable, hasDefault } of target.columns) {
-    if (nullable || hasDefault || source.columns.some((column) => column.name === name)) continue;
+    if (nullable || hasDefault || findByName(source.columns, name)) continue;
     problems.push({
       problem: `${table}.${name} is NOT NULL, and the source has no such column.`,
       remedy: 'Give it a default, or let it be NULL.',
@@ -37,6 +39,9 @@ export function sharedKey(source: Table, target: Table | undefined): string[] | 
   const keys = source.uniqueKeys.filter(({ identifies }) => identifies).map(({ columns }) => columns);
   if (!target || keys.length === 0) return keyOf(source);
   return keys.find((key) =>
-    target.uniqueKeys.some(({ identifies, columns }) => identifies && columns.every((column) => key.includes(column))),
+    target.uniqueKeys.some(
+      ({ identifies, columns }) =>
+        identifies && columns.every((column) => key.some((own) => findByName(target.columns, own)?.name === column)),
+    ),
   );
 }

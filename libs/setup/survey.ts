@@ -17,6 +17,7 @@ import type { SetupOptions } from './options.ts';
 import { FILE_OWNER } from './options.ts';
 import type { Plan } from './plan.ts';
 import { listUserTables, resolveTables } from './resolve-tables.ts';
+import { targetNameOf } from './target-name.ts';
 
 // What stands at the databases now, beside what the configuration asks for.
 
@@ -84,9 +85,8 @@ export async function surveyMap(
   plan.refuse(map.name, ...problems);
   plan.notices.push(...notices);
 
-  const targetNames = matches.map(({ table, rule }) =>
-    rule.target ? renameTable(parseTablePattern(rule.target)!, table, targetTables) : table,
-  );
+  const sides = { from: (source ?? target)!.control.session.dialect, to: (target ?? source)!.control.session.dialect };
+  const targetNames = matches.map(({ table, rule }) => targetNameOf(table, rule.target, sides, targetTables));
   const sources = await source?.control.session.describe(matches.map(({ table }) => table));
   const targets = await target?.control.session.describe(targetNames);
   const stored = new Map(target?.subscriptions.map((subscription) => [subscription.name, subscription]));

@@ -12,13 +12,13 @@ import { obeySignal, readSubscriptions } from '../../libs/control/targets.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import type { Position } from '../../libs/model/position.ts';
 import type { Subscription } from '../../libs/model/subscription.ts';
+import type { Body } from '../../libs/runtime/spool.ts';
 import type { Wakeup } from '../../libs/runtime/wakeup.ts';
 import { GroupSize, MAX_GROUP_BYTES } from '../../libs/scheduling/group-size.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { type Inbox, isPlain, type Message, type Stray } from './inbox.ts';
 import type { Definitions, Job, Outcome } from './protocol.ts';
-import type { Body } from './spool.ts';
 
 /** Under a backlog, a group may wait this long to fill, since fuller groups fold better. */
 const LINGER_MS = 250;

@@ -1,6 +1,7 @@
 import { crc32 } from 'node:zlib';
 import Denque from 'denque';
 import type { Position } from '../../libs/model/position.ts';
+import { type Body, Spool } from '../../libs/runtime/spool.ts';
 import { isCovered, type Segments, Sequencer } from '../../libs/scheduling/sequencer.ts';
 import type { Inlet } from '../../libs/transport/transport.ts';
 import {
@@ -11,7 +12,6 @@ import {
   isSegment,
   UnreadableMessage,
 } from '../../libs/wire/envelope.ts';
-import { type Body, Spool } from './spool.ts';
 
 /** The inlet is set once it is open, which can be after its first delivery. */
 export interface Origin {

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FrameReader } from '../../libs/engines/postgres/frames.ts';
 import { INSERT, UPDATE } from '../../libs/model/change.ts';
+import { Spool } from '../../libs/runtime/spool.ts';
 import { type Segments, Sequencer } from '../../libs/scheduling/sequencer.ts';
 import { decodeEnvelope, HEADER_BYTES, isSegment, UnreadableMessage } from '../../libs/wire/envelope.ts';
 import { MessageWriter } from '../../libs/wire/message-writer.ts';
@@ -9,7 +10,6 @@ import { RecordReader } from '../../libs/wire/record-reader.ts';
 import { encodeShape } from '../../libs/wire/records.ts';
 import { ImageReader } from '../../libs/wire/row-images.ts';
 import { SegmentJoiner } from '../../libs/wire/segment-joiner.ts';
-import { Spool } from '../../services/apply/spool.ts';
 import { image } from '../support/images.ts';
 
 const seeded = { seed: 1, numRuns: 300 };

@@ -28,6 +28,7 @@ export const dialect: Dialect = {
   typeFor,
   transactionalDdl: true,
   createSchema: (schema) => `CREATE SCHEMA ${quote(schema)}`,
+  createTable: (table, definitions) => `CREATE TABLE ${qualified(table)} (\n  ${definitions}\n)`,
   createIndex: (table, name, columns) => `CREATE INDEX ${quote(name)} ON ${qualified(table)} (${columns})`,
   retypeColumn: (table, column, type) => [`ALTER TABLE ${qualified(table)} ALTER COLUMN ${quote(column)} TYPE ${type}`],
   renameTable: (table, name) => `ALTER TABLE ${qualified(table)} RENAME TO ${quote(name)}`,

@@ -1,5 +1,7 @@
 import sql from 'sql-template-tag';
 import { formatTableName, type TableName } from '../../model/table.ts';
+import { planPortableTable } from '../common/portable-table.ts';
+import type { Blueprint } from '../source.ts';
 import type { TablePlan } from '../target.ts';
 import type { IndexDefinition, PgBlueprint, StoreDefinition } from './blueprint.ts';
 import type { PgSession } from './client.ts';
@@ -14,7 +16,16 @@ export class TablePlanner {
 
   constructor(private readonly session: PgSession) {}
 
-  async plan({ dependencies, columns, stores }: PgBlueprint, name: TableName): Promise<TablePlan> {
+  async plan(blueprint: Blueprint, name: TableName): Promise<TablePlan> {
+    if (blueprint.engine === dialect.engine) return this.planTwin(blueprint.native as PgBlueprint, name);
+    const portable = planPortableTable(dialect, blueprint, name);
+    const plan: TablePlan = { ...portable, create: [] };
+    await this.addSchema(plan, name.schema);
+    plan.create.push(...portable.create);
+    return plan;
+  }
+
+  private async planTwin({ dependencies, columns, stores }: PgBlueprint, name: TableName): Promise<TablePlan> {
     const plan: TablePlan = { create: [], indexes: [], notices: [] };
     for (const dependency of dependencies) await this.addDependency(plan, dependency);
     await this.addSchema(plan, name.schema);
@@ -55,7 +66,7 @@ export class TablePlanner {
     return `CREATE ${kind === 'unique' ? 'UNIQUE ' : ''}INDEX ${named ? `${quote(name)} ` : ''}ON ${qualified(table)} ${definition}`;
   }
 
-  private async addDependency(plan: TablePlan, { kind, name, schema, create }: Dependency): Promise<void> {
+  async addDependency(plan: TablePlan, { kind, name, schema, create }: Dependency): Promise<void> {
     if (this.planned.has(`${kind} ${name}`)) return;
     this.planned.add(`${kind} ${name}`);
     if (await this.exists(kind, name)) return;
@@ -79,7 +90,7 @@ export class TablePlanner {
     return (await this.session.execute(query)) > 0;
   }
 
-  private async addSchema(plan: TablePlan, schema: string): Promise<void> {
+  async addSchema(plan: TablePlan, schema: string): Promise<void> {
     if (this.planned.has(`schema ${schema}`)) return;
     this.planned.add(`schema ${schema}`);
     const found = await this.session.execute(sql`SELECT FROM pg_namespace WHERE nspname = ${schema}`);

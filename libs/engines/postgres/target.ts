@@ -4,7 +4,6 @@ import { formatTableName, type Table, type TableName } from '../../model/table.t
 import { isRefusal, type SqlSession } from '../engine.ts';
 import type { Blueprint } from '../source.ts';
 import type { TablePlan, Target } from '../target.ts';
-import type { PgBlueprint } from './blueprint.ts';
 import { rowsOf } from './catalog.ts';
 import type { PgDatabase } from './database.ts';
 import { qualified, quote } from './dialect.ts';
@@ -69,7 +68,7 @@ export class PgTarget implements Target {
   async planTables(tables: { blueprint: Blueprint; name: TableName }[]): Promise<TablePlan[]> {
     const planner = new TablePlanner(this.db);
     const plans: TablePlan[] = [];
-    for (const { blueprint, name } of tables) plans.push(await planner.plan(blueprint.native as PgBlueprint, name));
+    for (const { blueprint, name } of tables) plans.push(await planner.plan(blueprint, name));
     return plans;
   }
 

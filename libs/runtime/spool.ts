@@ -15,10 +15,7 @@ interface SpoolFile {
 
 export type Body = Buffer | { file: SpoolFile; offset: number; length: number };
 
-/**
- * Holds message bodies until they are applied. The broker limits its deliveries by count and not by size, so those
- * past a memory budget go to temporary files. Nothing here need outlive the process: the broker still has it all.
- */
+/** Holds bytes for a while: in memory up to a budget, and past it in temporary files that do not outlive the process. */
 export class Spool {
   memoryBytes = 0;
   private readonly files = new Set<SpoolFile>();
@@ -57,6 +54,10 @@ export class Spool {
       at += body.length;
     }
     return joined;
+  }
+
+  read(body: Body): Buffer {
+    return body instanceof Uint8Array ? body : this.join([body]);
   }
 
   /** Takes back a buffer that `join` made, since fresh memory costs page faults and collections. */
