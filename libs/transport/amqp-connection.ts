@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
-import { type Channel, type ChannelModel, connect, type SocketOptions } from 'amqplib';
+import { type Channel, type ChannelModel, connect, credentials, type SocketOptions } from 'amqplib';
 import { messageOf, QrelayError } from '../model/errors.ts';
+import { splitTls, tlsRemedy } from '../runtime/tls.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 1000;
@@ -19,11 +20,16 @@ export class AmqpConnection {
     model.on('close', (error) => onLost(new Error(`Lost the broker connection: ${messageOf(error ?? 'closed')}.`)));
   }
 
-  static async open(url: string, onLost: (error: Error) => void = () => {}): Promise<AmqpConnection> {
+  static async open(given: string, onLost: (error: Error) => void = () => {}): Promise<AmqpConnection> {
+    const { url, tls } = splitTls(given);
     const address = new URL(url);
     if (!address.searchParams.has('heartbeat')) address.searchParams.set('heartbeat', HEARTBEAT_SECONDS);
+    const hasCertificate = tls !== false && tls?.cert !== undefined;
     const socket = new AbortController();
     const options = {
+      ...tls,
+      // With a certificate and no user, the certificate is the login.
+      credentials: hasCertificate && !address.username ? credentials.external() : undefined,
       signal: socket.signal,
       noDelay: true,
       timeout: CONNECT_TIMEOUT_MS,
@@ -32,7 +38,7 @@ export class AmqpConnection {
     const model = await connect(address.href, options as SocketOptions).catch((error) => {
       throw new QrelayError(
         `Cannot connect to the broker at ${address.host}: ${messageOf(error)}.`,
-        'Check the URL and that it is up.',
+        tlsRemedy(error) ?? 'Check the URL and that it is up.',
       );
     });
     return new AmqpConnection(model, socket, onLost);

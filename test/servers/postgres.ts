@@ -12,7 +12,7 @@ export interface PostgresAddress {
   tools: { folder: string } | { container: string };
 }
 
-const findPostgres = () =>
+export const findPostgres = () =>
   findProgram('initdb', [
     ...(process.env.QRELAY_TEST_POSTGRES_BIN?.split(':') ?? []),
     ...versionedBins('/usr/lib/postgresql'),

@@ -9,7 +9,7 @@ const USER = 'qrelay';
 const PASSWORD = 's3cret-word';
 
 // Debian's script on the PATH insists on its own user and folders; the one beneath it does not.
-const findRabbit = () =>
+export const findRabbit = () =>
   findProgram('rabbitmq-server', [
     ...(process.env.QRELAY_TEST_RABBITMQ_BIN?.split(':') ?? []),
     '/usr/lib/rabbitmq/bin',
@@ -26,7 +26,8 @@ export class RabbitServer {
     this.url = `amqp://${USER}:${PASSWORD}@127.0.0.1:${port}`;
   }
 
-  static async start(): Promise<RabbitServer> {
+  /** `extra` and `plugins` are for a server that is not in a container. */
+  static async start(extra: string[] = [], plugins: string[] = []): Promise<RabbitServer> {
     const [port, namePort, clusterPort] = [await getPort(), await getPort(), await getPort()];
     const program = obtain(findRabbit, 'rabbitmq-server');
     let server: RabbitServer;
@@ -39,7 +40,8 @@ export class RabbitServer {
     } else {
       const folder = temporaryFolder();
       const settings = [`listeners.tcp.1 = 127.0.0.1:${port}`, `default_user = ${USER}`, `default_pass = ${PASSWORD}`];
-      writeFileSync(join(folder, 'rabbitmq.conf'), `${settings.join('\n')}\n`);
+      writeFileSync(join(folder, 'rabbitmq.conf'), `${[...settings, ...extra].join('\n')}\n`);
+      writeFileSync(join(folder, 'plugins'), `[${plugins.join(',')}].\n`);
       const env = {
         RABBITMQ_NODENAME: 'qrelay@localhost',
         RABBITMQ_CONFIG_FILE: join(folder, 'rabbitmq.conf'),

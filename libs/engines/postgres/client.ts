@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
 import type { Sql } from 'sql-template-tag';
+import { splitTls, tlsRemedy } from '../../runtime/tls.ts';
 import { DatabaseError, type SqlRow, type SqlSession } from '../engine.ts';
 import { dialect } from './dialect.ts';
 import { rethrow, translate } from './errors.ts';
@@ -34,9 +35,12 @@ export function applicationName(lease?: string): string {
   return lease === undefined ? 'qrelay' : `qrelay ${lockKey(lease)}`;
 }
 
-export async function openClient(url: string, options: { lease?: string; replication?: boolean } = {}) {
+export async function openClient(given: string, options: { lease?: string; replication?: boolean } = {}) {
+  // `uselibpqcompat` asks the driver for libpq's weaker meanings of the modes.
+  const { url, tls } = /[?&]uselibpqcompat=true/.test(given) ? { url: given, tls: undefined } : splitTls(given);
   const client = new pg.Client({
     connectionString: url,
+    ssl: tls,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
@@ -54,7 +58,7 @@ export async function openClient(url: string, options: { lease?: string; replica
     const { message, sqlState } = translate(error);
     const place = `${client.host}:${client.port}/${client.database}`;
     throw new DatabaseError(
-      `Cannot connect to ${place}: ${message}. Check the URL and that the server is up.`,
+      `Cannot connect to ${place}: ${message}. ${tlsRemedy(error) ?? 'Check the URL and that the server is up.'}`,
       sqlState,
       true,
     );
