@@ -29,6 +29,7 @@ const PRUNABLE: Record<Side, [table: string, time: string, condition?: string][]
   ],
   target: [
     ['ibmqrep_applymon', 'monitor_time'],
+    ['qrelay_tablemon', 'monitor_time'],
     [TRACES.target, 'trace_time'],
     [EXCEPTIONS, 'exception_time', "status IN ('forced', 'retried', 'dismissed')"],
   ],

@@ -108,6 +108,7 @@ export class Browser {
     const previous = this.dispatched;
     const bodies: Body[] = [];
     let [rows, bytes, transactions, commitTime] = [0, 0, 0, 0];
+    let last: Message | undefined;
     for (
       let next = inbox.head;
       next && isPlain(next) && rows < this.size.rows && bytes < MAX_GROUP_BYTES;
@@ -122,6 +123,7 @@ export class Browser {
       bytes += body!.length;
       transactions += envelope.rows > 0 ? envelope.transactions : 0;
       commitTime = envelope.commitTime;
+      last = next;
       this.dispatched = envelope.position;
     }
     this.lingeringSince = undefined;
@@ -132,6 +134,7 @@ export class Browser {
       previous,
       position: this.dispatched,
       commitTime,
+      newest: last && { envelope: last.envelope, receivedAt: last.receivedAt },
       rows,
       transactions,
       bytes: inbox.spool.join(bodies),
@@ -163,6 +166,7 @@ export class Browser {
         previous: this.dispatched,
         position,
         commitTime,
+        newest: { envelope, receivedAt: item.receivedAt },
         staged: inbox.staged!,
         bytes,
       });

@@ -27,6 +27,7 @@ interface Receipt {
 
 export interface Message extends Receipt {
   envelope: Envelope;
+  receivedAt: number;
 }
 
 /** A message that has no place in the order. Its position is made from its bytes, for `queue skip` to name it by. */
@@ -54,6 +55,7 @@ export class Inbox {
   private readonly unsettled = new Denque<Message | Stray>();
   private readonly sequencer: Sequencer<Message>;
   private advancedAt = Date.now();
+  private receivedAt = Date.now();
 
   constructor(
     public installation: bigint | undefined,
@@ -62,7 +64,7 @@ export class Inbox {
   ) {
     this.sequencer = new Sequencer(checkpoint, staged, {
       take: (message) => {
-        this.advancedAt = Date.now();
+        this.advancedAt = this.receivedAt;
         this.enqueue(message);
       },
       drop: (message) => this.free(message),
@@ -106,8 +108,10 @@ export class Inbox {
       this.enqueue(stray);
       return true;
     }
-    if (!this.sequencer.waiting) this.advancedAt = Date.now();
-    const message: Message = { origin, tag, envelope, body: this.spool.put(bytes.subarray(HEADER_BYTES)) };
+    const receivedAt = Date.now();
+    this.receivedAt = receivedAt;
+    if (!this.sequencer.waiting) this.advancedAt = receivedAt;
+    const message: Message = { origin, tag, envelope, receivedAt, body: this.spool.put(bytes.subarray(HEADER_BYTES)) };
     this.unsettled.push(message);
     this.sequencer.accept(message);
     return message.body !== undefined;

@@ -4,7 +4,10 @@ import { countOpenExceptions } from '../../libs/control/exceptions.ts';
 import { readCheckpoint } from '../../libs/control/receive-queues.ts';
 import { formatPosition } from '../../libs/model/position.ts';
 import { STATE_CODES, type Subscription } from '../../libs/model/subscription.ts';
-import { metricFactory } from '../../libs/runtime/metrics.ts';
+import { metricFactory, setOrRemove } from '../../libs/runtime/metrics.ts';
+import type { Scope } from '../../libs/runtime/scope.ts';
+import { watchDepth } from '../../libs/transport/depth-watch.ts';
+import type { Transport } from '../../libs/transport/transport.ts';
 import type { Inbox } from './inbox.ts';
 import type { Job, Outcome } from './protocol.ts';
 
@@ -26,6 +29,8 @@ export function applyMetrics(registry: Registry) {
       'map',
     ),
     running: gauge('queue_running', '0 while the queue is stopped.', 'map'),
+    active: gauge('active', '1 in the process that holds the lease, 0 in one that stands by or cannot work.', 'map'),
+    depth: gauge('queue_depth', 'Messages that the broker has not delivered.', 'map'),
     held: gauge('held_messages', 'Messages delivered and not yet applied.', 'map'),
     openExceptions: gauge('open_exceptions', 'Exceptions that nobody has settled.', 'map'),
     subscriptions: gauge('subscriptions', 'Subscriptions in each state.', 'map', 'state'),
@@ -52,7 +57,24 @@ export class ApplyMonitor {
     private readonly metrics: ApplyMetrics,
     private readonly map: string,
     private readonly queue: string,
-  ) {}
+  ) {
+    metrics.active.set({ map }, 0);
+  }
+
+  /** The gauges go when the scope ends, so that a standby does not repeat what it saw when it was active. */
+  activate(scope: Scope, transport: Transport, everyMs: number): void {
+    const { metrics, map, queue } = this;
+    scope.own({
+      close() {
+        metrics.active.set({ map }, 0);
+        const { commitTime, running, depth, held, openExceptions, subscriptions } = metrics;
+        for (const gauge of [commitTime, running, depth, held, openExceptions]) gauge.remove({ map });
+        for (const state of Object.keys(STATE_CODES)) subscriptions.remove({ map, state });
+      },
+    });
+    metrics.active.set({ map }, 1);
+    watchDepth(scope, { transport, queue, everyMs }, (depth) => setOrRemove(metrics.depth, { map }, depth));
+  }
 
   setRunning(running: boolean): void {
     this.metrics.running.set({ map: this.map }, Number(running));

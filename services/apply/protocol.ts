@@ -3,6 +3,7 @@ import type { ErrorAction, Subscription } from '../../libs/model/subscription.ts
 import type { Micros } from '../../libs/model/time.ts';
 import type { Footprint } from '../../libs/scheduling/footprint.ts';
 import type { Segments } from '../../libs/scheduling/sequencer.ts';
+import type { Envelope } from '../../libs/wire/envelope.ts';
 
 // What the browser and its agent threads say to each other.
 
@@ -20,8 +21,14 @@ export interface Definitions {
   skip?: Position;
 }
 
+/** A message's way to apply, for telling where its latency arose. */
+export interface Arrival {
+  envelope: Envelope;
+  receivedAt: number;
+}
+
 /** One target transaction, which moves the checkpoint from `previous` to `position`. */
-export type Job = { previous: Position; position: Position; commitTime?: Micros } & (
+export type Job = { previous: Position; position: Position; commitTime?: Micros; newest?: Arrival } & (
   | { kind: 'group'; bytes: Uint8Array<ArrayBuffer>; rows: number; transactions: number }
   | { kind: 'large'; staged: Segments; bytes: Uint8Array<ArrayBuffer> }
   | { kind: 'drain'; subscriptions: string[] }

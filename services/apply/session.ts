@@ -57,6 +57,7 @@ export class ApplySession {
       log.info('Standing by: another apply is active.');
     });
     const session = new ApplySession(context, control, url, lease);
+    monitor.activate(scope, context.transport, config.monitorSeconds * 1000);
     scope.every(config.monitorSeconds * 1000, () => monitor.writeRow(control, session.inbox));
     scope.every(PRUNE_INTERVAL_MS, () => pruneHistory(control, 'target', config.keepDays));
     while (!scope.signal.aborted) await session.applyUntilStopped(scope.signal, await session.awaitStart(scope.signal));
