@@ -215,10 +215,20 @@ export const REPLICATION_TABLES: Layouts = {
       columns: {
         monitor_time: 'time',
         recvq: 'name',
-        ...counters('current_memory', 'qdepth', 'end2end_latency', 'apply_latency', 'trans_applied', 'rows_applied'),
+        ...counters('current_memory', 'qdepth', 'trans_applied', 'rows_applied'),
+        ...counters('end2end_latency', 'capture_latency', 'qlatency', 'apply_latency', 'dbms_time'),
         ...counters('rows_not_applied', 'key_dependencies', 'monster_trans', 'spilled_rows'),
         oldest_trans: 'time',
         oldest_commit_lsn: 'code',
+      },
+    },
+    qrelay_tablemon: {
+      key: 'monitor_time, recvq, subname',
+      columns: {
+        monitor_time: 'time',
+        recvq: 'name',
+        subname: 'name',
+        ...counters('rows_inserted', 'rows_updated', 'rows_deleted', 'truncates'),
       },
     },
     ibmqrep_applytrace: trace,

@@ -6,7 +6,7 @@ import { readPosition, readUint64, writePosition, writeUint64 } from './byte-wri
 
 // The layout is specified in docs/message-format.md.
 export const FORMAT_VERSION = 1;
-export const HEADER_BYTES = 76;
+export const HEADER_BYTES = 84;
 const MAGIC = 0x5152;
 const MORE = 1;
 const BEHIND = 2;
@@ -27,6 +27,8 @@ export interface Envelope {
   transactions: number;
   rows: number;
   commitTime: Micros;
+  /** When capture sent it, by capture's clock. */
+  sentTime: Micros;
 }
 
 /** Control tables and slots have an installation's id as sixteen hexadecimal digits. */
@@ -49,6 +51,7 @@ export function encodeMessage(envelope: Envelope, body: Buffer): Buffer {
   message.writeUInt32BE(envelope.rows, 60);
   message.writeDoubleBE(envelope.commitTime, 64);
   message.writeUInt32BE(body.length, 72);
+  message.writeDoubleBE(envelope.sentTime, 76);
   message.set(body, HEADER_BYTES);
   message.writeUInt32BE(checksum(message), 4);
   return message;
@@ -85,6 +88,7 @@ export function decodeEnvelope(message: Buffer): Envelope {
     transactions: message.readUInt32BE(56),
     rows: message.readUInt32BE(60),
     commitTime: message.readDoubleBE(64),
+    sentTime: message.readDoubleBE(76),
   };
 }
 

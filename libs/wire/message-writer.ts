@@ -121,6 +121,7 @@ export class MessageWriter {
       transactions,
       rows,
       commitTime,
+      sentTime: Date.now() * 1000,
     };
     if (!more) this.previous = position;
     this.emit(envelope, encodeMessage(envelope, body));

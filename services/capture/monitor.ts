@@ -2,14 +2,25 @@ import type { Registry } from 'prom-client';
 import { type Control, instant, NOW } from '../../libs/control/control.ts';
 import type { Installation } from '../../libs/control/installations.ts';
 import { formatPosition } from '../../libs/model/position.ts';
-import { metricFactory } from '../../libs/runtime/metrics.ts';
+import { metricFactory, setOrRemove } from '../../libs/runtime/metrics.ts';
+import type { Scope } from '../../libs/runtime/scope.ts';
+import { watchDepth } from '../../libs/transport/depth-watch.ts';
+import type { SourceContext } from './context.ts';
 import type { Feed } from './feed.ts';
 import type { LogReader } from './log-reader.ts';
 import { type Counts, noCounts } from './open-lane.ts';
 
-export function captureMetrics(registry: Registry) {
+export function captureMetrics(registry: Registry, sources: string[]) {
   const { counter, gauge } = metricFactory(registry, 'qrelay_capture');
+  const active = gauge(
+    'active',
+    '1 in the process that holds the lease, 0 in one that stands by or cannot work.',
+    'source',
+  );
+  for (const source of sources) active.set({ source }, 0);
   return {
+    active,
+    depth: gauge('queue_depth', 'Messages that the broker has not delivered.', 'map'),
     rows_published: counter('rows_total', 'Row changes sent.', 'map'),
     trans_published: counter('transactions_total', 'Transactions sent.', 'map'),
     mq_messages: counter('messages_total', 'Messages sent.', 'map'),
@@ -29,14 +40,37 @@ export type CaptureMetrics = ReturnType<typeof captureMetrics>;
 /** Counts one source's work, for Prometheus and for the monitor tables. */
 export class CaptureMonitor {
   private readonly unwritten = new Map<string, Counts>();
+  private readonly metrics: CaptureMetrics;
+  private readonly source: string;
+  private readonly maps = new Set<string>();
 
+  /** The gauges go when the scope ends, so that a standby does not repeat what it saw when it was active. */
   constructor(
-    private readonly metrics: CaptureMetrics,
-    private readonly source: string,
-  ) {}
+    private readonly scope: Scope,
+    { metrics, database, config, transport }: SourceContext,
+  ) {
+    const source = database.name;
+    this.metrics = metrics;
+    this.source = source;
+    scope.own(this);
+    metrics.active.set({ source }, 1);
+    for (const { name: map, queue } of config.queueMaps.filter((map) => map.source === source)) {
+      const everyMs = config.monitorSeconds * 1000;
+      watchDepth(scope, { transport, queue, everyMs }, (depth) => setOrRemove(metrics.depth, { map }, depth));
+    }
+  }
+
+  close(): void {
+    const { metrics, source } = this;
+    metrics.active.set({ source }, 0);
+    for (const gauge of [metrics.retained, metrics.commitTime]) gauge.remove({ source });
+    for (const map of this.maps) for (const gauge of [metrics.heldUp, metrics.depth]) gauge.remove({ map });
+  }
 
   /** Takes over what the feeds have counted, since a metric is too slow to touch for every message. */
   collect(feeds: Map<string, Feed>, reader: LogReader | undefined): void {
+    if (this.scope.signal.aborted) return;
+    for (const map of this.maps) this.metrics.heldUp.remove({ map });
     for (const [queue, { name: map, counts, holdUp }] of feeds) {
       const sums = this.unwritten.get(queue) ?? noCounts();
       this.unwritten.set(queue, sums);
@@ -45,6 +79,7 @@ export class CaptureMonitor {
         sums[key] += counts[key];
         counts[key] = 0;
       }
+      this.maps.add(map);
       this.metrics.heldUp.set({ map }, Number(holdUp !== null));
     }
     if (reader?.transaction.commitTime)
@@ -59,6 +94,7 @@ export class CaptureMonitor {
     reader: LogReader | undefined,
     retainedBytes: number,
   ) {
+    this.scope.signal.throwIfAborted();
     this.metrics.retained.set({ source: this.source }, retainedBytes);
     const queues = [...this.unwritten].map(([sendq, counts]) => ({ monitor_time: NOW, sendq, ...counts }));
     this.unwritten.clear();

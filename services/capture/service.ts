@@ -14,7 +14,7 @@ export function runCapture(
   service: ServiceContext,
 ): Promise<void> {
   for (const name of sources) databaseOf(config, name).url();
-  const metrics = captureMetrics(service.metrics);
+  const metrics = captureMetrics(service.metrics, sources);
   return Scope.run(service.signal, async (scope) => {
     for (const name of sources) {
       const log = service.log.child({ service: 'capture', source: name });

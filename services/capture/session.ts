@@ -48,7 +48,7 @@ export class CaptureSession {
     private readonly installation: Installation,
   ) {
     this.trace = tracer(control, 'source', context.log);
-    this.monitor = new CaptureMonitor(context.metrics, context.database.name);
+    this.monitor = new CaptureMonitor(scope, context);
     this.readers = new Readers(
       scope,
       control.session.source,

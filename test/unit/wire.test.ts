@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { FrameReader } from '../../libs/engines/postgres/frames.ts';
 import { INSERT, UPDATE } from '../../libs/model/change.ts';
 import { Spool } from '../../libs/runtime/spool.ts';
@@ -178,9 +178,10 @@ test('format version 1 stays as it is', () => {
     0,
     bytes.length,
   );
+  vi.spyOn(Date, 'now').mockReturnValueOnce(1_700_000_000_002);
   writer.commit();
   expect(messages[0].toString('base64')).toMatchInlineSnapshot(
-    `"UVIBALoWcG0BI0VniavN7wAAAAAAAAAAAAAAAAAAAAUAAAAQAAAAAAAAAAAAAAAJAAAAAwAAAAAAAAABAAAAAUMYKJBgeQAEAAAAXkIAAAAgAAAAEAAAAAAAAAAAAAAACUMYKJBgeQAEAAAAAAAAACpTAAAAFwAAAAD4Ju5l8JJhAABMaWQAAABLdgAAVQAAABgAAAAASwACdAAAAAExbk4AAnQAAAABMnU="`,
+    `"UVIBAFtswIsBI0VniavN7wAAAAAAAAAAAAAAAAAAAAUAAAAQAAAAAAAAAAAAAAAJAAAAAwAAAAAAAAABAAAAAUMYKJBgeQAEAAAAXkMYKJBgeR9AQgAAACAAAAAQAAAAAAAAAAAAAAAJQxgokGB5AAQAAAAAAAAAKlMAAAAXAAAAAPgm7mXwkmEAAExpZAAAAEt2AABVAAAAGAAAAABLAAJ0AAAAATFuTgACdAAAAAEydQ=="`,
   );
   const body = messages[0].subarray(HEADER_BYTES);
   const [{ start, end, shape, transaction }] = new RecordReader().readWhole(body).changes;
