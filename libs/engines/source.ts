@@ -132,6 +132,10 @@ export interface LogHandler {
   change(operation: Operation, relation: Relation, bytes: Buffer, start: number, end: number): void;
   /** `whole` has the ids of the tables that were emptied entirely. */
   truncate(relations: Relation[], whole: Set<string>): void;
+  /** The ids of the tables whose changes anyone takes. It is the same object for as long as they stay the same. */
+  tableIds(): ReadonlySet<string>;
+  /** In a transaction: these tables' rows changed in a way that the log does not tell, or that cannot be decoded. */
+  unlogged(tableIds: string[], reason: string): void;
   /** One of this reader's markers, in its place among the transaction's changes. */
   marker(text: string): void;
   commit(): Promise<void> | undefined;

@@ -80,8 +80,13 @@ async function pruneSource(
     }
   }
   if (!options.prune && plan.steps.length === planned) return;
+  await planRelease(plan, source, keep);
+}
+
+/** Lets go of all the source's tables but those with these ids. */
+export async function planRelease(plan: Plan, { control, name: place, installation }: SourceSurvey, keep: string[]) {
   const { steps, restored } = await control.session.source.planRelease(
-    installation,
+    installation!,
     await readAlterations(control),
     keep,
   );

@@ -44,7 +44,7 @@ export async function* planSetup(connections: Connections, options: SetupOptions
 }
 
 /** Two setups at once, as when replicas start together, take turns. Every database out of reach is reported. */
-async function lockDatabases(connections: Connections, names: string[]): Promise<void> {
+export async function lockDatabases(connections: Connections, names: string[]): Promise<void> {
   const plan = new Plan();
   const byIdentity = new Map<string, string>();
   for (const name of new Set(names)) {

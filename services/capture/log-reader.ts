@@ -2,6 +2,7 @@ import { MARKERS } from '../../libs/control/markers.ts';
 import { FIRST_SNAPSHOT } from '../../libs/control/send-queues.ts';
 import type { LogHandler, Relation } from '../../libs/engines/source.ts';
 import { type Operation, TRUNCATE } from '../../libs/model/change.ts';
+import { QrelayError } from '../../libs/model/errors.ts';
 import type { Position } from '../../libs/model/position.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
 import type { TableSink } from './encoder.ts';
@@ -33,6 +34,7 @@ export class LogReader implements LogHandler {
   transactions = 0;
   transaction: Transaction;
   private mark?: string;
+  private taken?: Set<string>;
   private readonly routes = new Map<Relation, Route[]>();
 
   constructor(
@@ -60,6 +62,7 @@ export class LogReader implements LogHandler {
 
   forgetRoutes(): void {
     this.routes.clear();
+    this.taken = undefined;
   }
 
   begin(transaction: Transaction): void {
@@ -88,6 +91,15 @@ export class LogReader implements LogHandler {
         this.send({ lane, sink, start: subscription.start }, TRUNCATE, NO_BYTES, 0, 0);
       }
     }
+  }
+
+  tableIds(): ReadonlySet<string> {
+    this.taken ??= new Set(this.lanes.flatMap(({ definition }) => definition.subscriptions.map((one) => one.tableId)));
+    return this.taken;
+  }
+
+  unlogged(tableIds: string[], reason: string): void {
+    throw new QrelayError(`The log does not tell all that happened to ${tableIds.join(', ')}: ${reason}.`);
   }
 
   marker(text: string): void {

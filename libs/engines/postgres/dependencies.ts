@@ -24,7 +24,7 @@ interface Address {
 const FIRST_USER_OID = 16384;
 
 /** Each comes after those that it needs. */
-export async function readDependencies(session: PgSession, tableIds: string[]): Promise<Dependency[]> {
+export async function readDependencies(session: PgSession, ids: string[], catalog = 'pg_class'): Promise<Dependency[]> {
   const seen = new Set<string>();
   const ordered: Dependency[] = [];
   const visit = async (address: Address): Promise<void> => {
@@ -34,7 +34,7 @@ export async function readDependencies(session: PgSession, tableIds: string[]): 
     if (!extension) for (const needed of await needsOf(session, address)) await visit(needed);
     ordered.push(...(extension ? [extension] : await define(session, address)));
   };
-  for (const id of tableIds) await visit({ catalog: 'pg_class', id });
+  for (const id of ids) await visit({ catalog, id });
   return ordered;
 }
 
