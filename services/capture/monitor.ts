@@ -1,8 +1,9 @@
 import type { Registry } from 'prom-client';
 import { type Control, instant, NOW } from '../../libs/control/control.ts';
 import type { Installation } from '../../libs/control/installations.ts';
+import { SEND_QUEUES, SUBS } from '../../libs/control/send-queues.ts';
 import { formatPosition } from '../../libs/model/position.ts';
-import { metricFactory, setOrRemove } from '../../libs/runtime/metrics.ts';
+import { LeasedGauges, metricFactory } from '../../libs/runtime/metrics.ts';
 import type { Scope } from '../../libs/runtime/scope.ts';
 import { watchDepth } from '../../libs/transport/depth-watch.ts';
 import type { SourceContext } from './context.ts';
@@ -27,6 +28,8 @@ export function captureMetrics(registry: Registry, sources: string[]) {
     mq_bytes: counter('bytes_total', 'Bytes sent.', 'map'),
     heldUp: gauge('queue_held_up', '1 while the queue is not taking messages.', 'map'),
     retained: gauge('retained_log_bytes', 'Log that the source keeps for capture.', 'source'),
+    retainedWarning: gauge('retained_log_warning_bytes', 'The retainedLogWarningMb setting.', 'source'),
+    outOfSync: gauge('subscriptions_out_of_sync', 'Tables whose changes are not all in the log.', 'map'),
     commitTime: gauge(
       'last_commit_timestamp_seconds',
       'When the source committed the last transaction read.',
@@ -42,35 +45,25 @@ export class CaptureMonitor {
   private readonly unwritten = new Map<string, Counts>();
   private readonly metrics: CaptureMetrics;
   private readonly source: string;
-  private readonly maps = new Set<string>();
+  private readonly gauges: LeasedGauges;
 
-  /** The gauges go when the scope ends, so that a standby does not repeat what it saw when it was active. */
-  constructor(
-    private readonly scope: Scope,
-    { metrics, database, config, transport }: SourceContext,
-  ) {
+  /** The scope is the one that holds the lease. */
+  constructor(scope: Scope, { metrics, database, config, transport }: SourceContext) {
     const source = database.name;
     this.metrics = metrics;
     this.source = source;
-    scope.own(this);
-    metrics.active.set({ source }, 1);
+    this.gauges = new LeasedGauges(scope, metrics.active, { source });
+    this.gauges.set(metrics.retainedWarning, { source }, config.retainedLogWarningMb * 2 ** 20);
+    // Apply reports it too, but depth matters most when apply is down.
     for (const { name: map, queue } of config.queueMaps.filter((map) => map.source === source)) {
       const everyMs = config.monitorSeconds * 1000;
-      watchDepth(scope, { transport, queue, everyMs }, (depth) => setOrRemove(metrics.depth, { map }, depth));
+      watchDepth(scope, { transport, queue, everyMs }, (depth) => this.gauges.set(metrics.depth, { map }, depth));
     }
-  }
-
-  close(): void {
-    const { metrics, source } = this;
-    metrics.active.set({ source }, 0);
-    for (const gauge of [metrics.retained, metrics.commitTime]) gauge.remove({ source });
-    for (const map of this.maps) for (const gauge of [metrics.heldUp, metrics.depth]) gauge.remove({ map });
   }
 
   /** Takes over what the feeds have counted, since a metric is too slow to touch for every message. */
   collect(feeds: Map<string, Feed>, reader: LogReader | undefined): void {
-    if (this.scope.signal.aborted) return;
-    for (const map of this.maps) this.metrics.heldUp.remove({ map });
+    this.gauges.clear(this.metrics.heldUp);
     for (const [queue, { name: map, counts, holdUp }] of feeds) {
       const sums = this.unwritten.get(queue) ?? noCounts();
       this.unwritten.set(queue, sums);
@@ -79,11 +72,10 @@ export class CaptureMonitor {
         sums[key] += counts[key];
         counts[key] = 0;
       }
-      this.maps.add(map);
-      this.metrics.heldUp.set({ map }, Number(holdUp !== null));
+      this.gauges.set(this.metrics.heldUp, { map }, Number(holdUp !== null));
     }
     if (reader?.transaction.commitTime)
-      this.metrics.commitTime.set({ source: this.source }, reader.transaction.commitTime / 1e6);
+      this.gauges.set(this.metrics.commitTime, { source: this.source }, reader.transaction.commitTime / 1e6);
   }
 
   /** Also when idle: a missing row is how SQL users tell that capture is down. */
@@ -94,8 +86,7 @@ export class CaptureMonitor {
     reader: LogReader | undefined,
     retainedBytes: number,
   ) {
-    this.scope.signal.throwIfAborted();
-    this.metrics.retained.set({ source: this.source }, retainedBytes);
+    this.gauges.set(this.metrics.retained, { source: this.source }, retainedBytes);
     const queues = [...this.unwritten].map(([sendq, counts]) => ({ monitor_time: NOW, sendq, ...counts }));
     this.unwritten.clear();
     const row = {
@@ -113,5 +104,19 @@ export class CaptureMonitor {
     if (reader) reader.rows = reader.transactions = 0;
     await control.insert('ibmqrep_capmon', [row]);
     await control.insert('ibmqrep_capqmon', queues);
+    await this.countOutOfSync(control, installation);
+  }
+
+  private async countOutOfSync(control: Control, installation: Installation): Promise<void> {
+    const { gauges, metrics } = this;
+    const queues = await control.select(
+      SEND_QUEUES,
+      { installation: installation.id },
+      { columns: 'sendq, pubqmapname' },
+    );
+    const marked = await control.select(SUBS, { state: 'I' }, { columns: 'sendq' });
+    gauges.clear(metrics.outOfSync);
+    for (const { sendq, pubqmapname } of queues)
+      gauges.set(metrics.outOfSync, { map: pubqmapname! }, marked.filter((row) => row.sendq === sendq).length);
   }
 }
