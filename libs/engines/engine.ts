@@ -7,7 +7,6 @@ import type { RowWriter, Target } from './target.ts';
 
 /** Everything outside `libs/engines/<name>` reaches a database through this. */
 export interface Engine {
-  schemes: string[];
   connect(url: string, options?: ConnectOptions): Promise<Database>;
   connectWriter(url: string, options: ConnectOptions): Promise<RowWriter>;
 }
@@ -58,6 +57,8 @@ export const LEASE_SECONDS = 8;
 export interface ListedTable extends TableName {
   /** Why patterns pass it over, if they do. Empty when that needs no saying. */
   unlisted?: string;
+  /** It lies in another database of the server, so a bare * for the schema does not match it. */
+  elsewhere?: boolean;
 }
 
 /** One change that `setup` or `teardown` makes. */

@@ -1,19 +1,23 @@
 import type { ConnectOptions, Database, Engine } from './engine.ts';
-import { postgres } from './postgres/index.ts';
 import type { RowWriter } from './target.ts';
 
-const engines: Engine[] = [postgres];
+/** Each is loaded when a URL first needs it. */
+const ENGINES: [schemes: string[], load: () => Promise<{ engine: Engine }>][] = [
+  [['postgres', 'postgresql'], () => import('./postgres/index.ts')],
+  [['mysql', 'mariadb'], () => import('./mysql/index.ts')],
+];
 
-export const engineSchemes = engines.flatMap((engine) => engine.schemes);
+export const engineSchemes = ENGINES.flatMap(([schemes]) => schemes);
 
-function engineFor(url: string): Engine {
-  return engines.find((engine) => engine.schemes.includes(url.slice(0, url.indexOf(':')).toLowerCase()))!;
+async function engineFor(url: string): Promise<Engine> {
+  const [, load] = ENGINES.find(([schemes]) => schemes.includes(url.slice(0, url.indexOf(':')).toLowerCase()))!;
+  return (await load()).engine;
 }
 
-export function connect(url: string, options?: ConnectOptions): Promise<Database> {
-  return engineFor(url).connect(url, options);
+export async function connect(url: string, options?: ConnectOptions): Promise<Database> {
+  return (await engineFor(url)).connect(url, options);
 }
 
-export function connectWriter(url: string, options: ConnectOptions): Promise<RowWriter> {
-  return engineFor(url).connectWriter(url, options);
+export async function connectWriter(url: string, options: ConnectOptions): Promise<RowWriter> {
+  return (await engineFor(url)).connectWriter(url, options);
 }

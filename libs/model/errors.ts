@@ -25,3 +25,8 @@ export function messageOf(error: unknown): string {
   if (error instanceof AggregateError) return error.errors.map(messageOf).join('; ');
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Keeps the problems whose condition holds. */
+export function problemsWhere(checks: [failed: boolean, problem: string, remedy: string][]): Problem[] {
+  return checks.filter(([failed]) => failed).map(([, problem, remedy]) => ({ problem, remedy }));
+}

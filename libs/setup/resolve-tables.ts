@@ -34,7 +34,9 @@ export function resolveTables<Rule extends Pick<SubscriptionRule, 'table'>>(
   for (const rule of rules) {
     const pattern = parseTablePattern(rule.table)!;
     const wild = hasWildcard(pattern);
-    const found = matchTables(pattern, tables, defaultSchema);
+    const found = matchTables(pattern, tables, defaultSchema).filter(
+      ({ elsewhere }) => !elsewhere || pattern.schema?.text !== '*',
+    );
     const usable = wild ? found.filter(({ unlisted }) => unlisted === undefined) : found;
     for (const table of wild ? found : []) {
       if (table.unlisted) notices.push(`${formatTableName(table)} is left out, because ${table.unlisted}.`);

@@ -10,23 +10,32 @@ import { Qrelay } from './qrelay.ts';
 export type Mode = 'embedded' | 'broker';
 export const MODES: Mode[] = ['embedded', 'broker'];
 
+/** A database of any engine. `env` is what the executable needs in order to reach it. */
+interface Disposable {
+  url: string;
+  env?: Record<string, string>;
+  drop(): Promise<void>;
+}
+
 /** A source, a target and a configuration file, all removed when the test ends. */
-export class Flow {
+export class Flow<Source extends Disposable = TestDatabase, Target extends Disposable = TestDatabase> {
   /** Unique, because its queue is on a shared broker. */
   readonly map = uniqueName('map');
   readonly queue = `qrelay.${this.map}`;
   readonly folder = mkdtempSync(join(tmpdir(), 'qrelay-test-'));
   readonly env: Record<string, string | undefined>;
   private readonly processes: Qrelay[] = [];
-  private readonly databases: TestDatabase[];
+  /** Top-level settings of every configuration. */
+  readonly settings: Record<string, unknown> = {};
+  private readonly databases: Disposable[];
 
   private constructor(
     readonly mode: Mode,
-    readonly source: TestDatabase,
-    readonly target: TestDatabase,
+    readonly source: Source,
+    readonly target: Target,
     broker: string,
   ) {
-    this.env = { SOURCE_URL: source.url, TARGET_URL: target.url, BROKER_URL: broker };
+    this.env = { ...source.env, ...target.env, SOURCE_URL: source.url, TARGET_URL: target.url, BROKER_URL: broker };
     this.databases = [source, target];
   }
 
@@ -36,10 +45,20 @@ export class Flow {
       TestDatabase.create(servers.source),
       TestDatabase.create(servers.target),
     ]);
-    const flow = new Flow(mode, source, target, servers.broker);
+    const flow = Flow.between(mode, source, target, servers.broker);
+    if (schema) await source.query(schema);
+    return flow;
+  }
+
+  static between<Source extends Disposable, Target extends Disposable>(
+    mode: Mode,
+    source: Source,
+    target: Target,
+    broker = inject('servers').broker,
+  ) {
+    const flow = new Flow(mode, source, target, broker);
     onTestFailed(() => console.error(flow.processes.map(({ stderr }) => stderr.slice(-6000)).join('\n')));
     onTestFinished(() => flow.dispose());
-    if (schema) await source.query(schema);
     flow.subscribe([{ table: '*.*' }]);
     return flow;
   }
@@ -66,7 +85,7 @@ export class Flow {
   configure(config: object): void {
     const broker = this.mode === 'broker' ? { broker: '${BROKER_URL}' } : {};
     const databases = { from: '${SOURCE_URL}', to: '${TARGET_URL}' };
-    writeFileSync(join(this.folder, 'qrelay.yaml'), stringify({ ...broker, databases, ...config }));
+    writeFileSync(join(this.folder, 'qrelay.yaml'), stringify({ ...broker, databases, ...this.settings, ...config }));
   }
 
   /** Runs a command to its end. */

@@ -2,8 +2,7 @@ import type { Engine } from '../engine.ts';
 import { PgDatabase } from './database.ts';
 import { PgWriter } from './writer.ts';
 
-export const postgres: Engine = {
-  schemes: ['postgres', 'postgresql'],
+export const engine: Engine = {
   connect: PgDatabase.connect,
   connectWriter: PgWriter.connect,
 };

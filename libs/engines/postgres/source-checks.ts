@@ -1,14 +1,10 @@
 import type { Problem } from '../../model/errors.ts';
+import { problemsWhere } from '../../model/errors.ts';
 import { formatTableName } from '../../model/table.ts';
 import { qualified, quote } from './dialect.ts';
 import type { Member, ServerFacts } from './source-facts.ts';
 
 export const OLDEST_VERSION = 140000;
-
-/** Keeps the problems whose condition holds. */
-export function problemsWhere(checks: [failed: boolean, problem: string, remedy: string][]): Problem[] {
-  return checks.filter(([failed]) => failed).map(([, problem, remedy]) => ({ problem, remedy }));
-}
 
 export function serverProblems(server: ServerFacts, needsSlot: boolean): Problem[] {
   const user = quote(server.user);

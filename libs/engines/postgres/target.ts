@@ -1,5 +1,6 @@
 import sql, { raw } from 'sql-template-tag';
 import type { Problem } from '../../model/errors.ts';
+import { problemsWhere } from '../../model/errors.ts';
 import { formatTableName, type Table, type TableName } from '../../model/table.ts';
 import { isRefusal, type SqlSession } from '../engine.ts';
 import type { Blueprint } from '../source.ts';
@@ -7,7 +8,7 @@ import type { TablePlan, Target } from '../target.ts';
 import { rowsOf } from './catalog.ts';
 import type { PgDatabase } from './database.ts';
 import { qualified, quote } from './dialect.ts';
-import { OLDEST_VERSION, problemsWhere } from './source-checks.ts';
+import { OLDEST_VERSION } from './source-checks.ts';
 import { serverFacts } from './source-facts.ts';
 import { MAX_NAME_BYTES, TablePlanner } from './table-planner.ts';
 

@@ -1,0 +1,159 @@
+import { SocketAddress } from 'node:net';
+import type { ByteWriter } from '../../../wire/byte-writer.ts';
+import type { TypeFacts } from '../types.ts';
+import { floatText } from '../values.ts';
+import type { Charset } from './charsets.ts';
+import { decimalBytes, decimalText } from './decimal.ts';
+import { jsonText } from './json.ts';
+import type { MappedColumn } from './table-map.ts';
+import { dateText, dateTimeText, fractionBytes, timestampText, timeText } from './temporal.ts';
+
+/** Writes the value at `at` as text, and returns where the next one starts. */
+export type CellReader = (bytes: Buffer, at: number, out: ByteWriter) => number;
+
+type ContentsWriter = (bytes: Buffer, start: number, end: number, out: ByteWriter) => void;
+
+const INTEGER_BYTES = { tinyint: 1, smallint: 2, mediumint: 3, int: 4 };
+const BLOB_PREFIXES = ['', 'tiny', '', 'medium', 'long'];
+
+/** For short text, a loop beats the call into Buffer.write. */
+function writeAscii(out: ByteWriter, text: string): void {
+  const at = out.skip(text.length);
+  for (let i = 0; i < text.length; i++) out.bytes[at + i] = text.charCodeAt(i);
+}
+
+const fixed =
+  (width: number, text: (bytes: Buffer, at: number) => string): CellReader =>
+  (bytes, at, out) => {
+    writeAscii(out, text(bytes, at));
+    return at + width;
+  };
+
+const counted =
+  (width: number, write: ContentsWriter): CellReader =>
+  (bytes, at, out) => {
+    const end = at + width + (width === 1 ? bytes[at]! : bytes.readUIntLE(at, width));
+    if (end <= bytes.length) write(bytes, at + width, end, out);
+    return end;
+  };
+
+/** The log leaves out the zeros that end a value of fixed length. */
+const asHex =
+  (length = 0): ContentsWriter =>
+  (bytes, start, end, out) =>
+    out.text(`\\x${bytes.toString('hex', start, end).padEnd(2 * length, '0')}`);
+
+function asText({ name, decode }: Charset): ContentsWriter {
+  if (name.startsWith('utf8')) return (bytes, start, end, out) => out.copy(bytes, start, end);
+  const converting: ContentsWriter = (bytes, start, end, out) => out.text(decode(bytes.subarray(start, end)));
+  if (name !== 'latin1' && name !== 'ascii') return converting;
+  return (bytes, start, end, out) => {
+    for (let at = start; at < end; at++) if (bytes[at]! > 0x7f) return converting(bytes, start, end, out);
+    out.copy(bytes, start, end);
+  };
+}
+
+/** MariaDB's own types, which the log shows as BINARY. */
+const DISGUISED: Record<string, [length: number, text: (hex: string) => string]> = {
+  uuid: [16, (hex) => hex.replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-')],
+  inet4: [4, (hex) => Buffer.from(hex, 'hex').join('.')],
+  inet6: [16, (hex) => new SocketAddress({ family: 'ipv6', address: hex.replace(/.{4}(?!$)/g, '$&:') }).address],
+};
+
+/** `declared` is the type that the catalog gives today to a column of that name. */
+export function cellOf(
+  column: MappedColumn,
+  charset: Charset | undefined,
+  declared = '',
+): { facts: TypeFacts; read: CellReader } {
+  const { type, length, scale, unsigned } = column;
+  const plain = (read: CellReader, facts: Partial<TypeFacts> = {}) => ({
+    facts: { name: type, unsigned, ...facts },
+    read,
+  });
+  const isBinary = charset?.name === 'binary';
+  switch (type) {
+    case 'tinyint':
+    case 'smallint':
+    case 'mediumint':
+    case 'int': {
+      const width = INTEGER_BYTES[type];
+      return plain(
+        fixed(width, (bytes, at) => String(unsigned ? bytes.readUIntLE(at, width) : bytes.readIntLE(at, width))),
+      );
+    }
+    case 'bigint':
+      return plain(
+        fixed(8, (bytes, at) => {
+          if (bytes.readUInt32LE(at + 4) === 0) return String(bytes.readUInt32LE(at));
+          return String(unsigned ? bytes.readBigUInt64LE(at) : bytes.readBigInt64LE(at));
+        }),
+      );
+    case 'float':
+    case 'double':
+      return plain(
+        fixed(length, (bytes, at) => floatText(length === 4 ? bytes.readFloatLE(at) : bytes.readDoubleLE(at), length)),
+      );
+    case 'decimal':
+      return plain(
+        fixed(decimalBytes(length, scale), (bytes, at) => decimalText(bytes, at, length, scale)),
+        { length, scale },
+      );
+    case 'bit': {
+      const width = (length + 7) >> 3;
+      return plain(
+        fixed(width, (bytes, at) => String(BigInt(`0x${bytes.toString('hex', at, at + width)}`))),
+        { length },
+      );
+    }
+    case 'year':
+      return plain(fixed(1, (bytes, at) => String(bytes[at] && bytes[at]! + 1900)));
+    case 'date':
+      return plain(fixed(3, dateText));
+    case 'time':
+    case 'timestamp':
+    case 'datetime': {
+      const [width, text] = (
+        { time: [3, timeText], timestamp: [4, timestampText], datetime: [5, dateTimeText] } as const
+      )[type];
+      return plain(
+        fixed(width + fractionBytes(length), (bytes, at) => text(bytes, at, length)),
+        { scale: length },
+      );
+    }
+    case 'enum':
+    case 'set': {
+      const labels = column.labels.map(charset!.decode);
+      const read: CellReader = (bytes, at, out) => {
+        const chosen =
+          type === 'enum'
+            ? [labels[bytes.readUIntLE(at, length) - 1]]
+            : labels.filter((_, i) => bytes[at + (i >> 3)]! & (1 << (i & 7)));
+        out.text(chosen.join());
+        return at + length;
+      };
+      return plain(read, { labels });
+    }
+    case 'json':
+      return plain(counted(length, (bytes, start, end, out) => out.text(jsonText(bytes.subarray(start, end)))));
+    case 'geometry':
+      return plain(counted(length, asHex()));
+    case 'blob': {
+      const name = declared === 'json' && !isBinary ? declared : BLOB_PREFIXES[length] + (isBinary ? 'blob' : 'text');
+      return plain(counted(length, isBinary ? asHex() : asText(charset!)), { name });
+    }
+    default: {
+      const width = length > 255 ? 2 : 1;
+      if (!isBinary) return plain(counted(width, asText(charset!)), { length: length / charset!.width });
+      if (type === 'varchar') return plain(counted(width, asHex()), { name: 'varbinary', length });
+      const [size, text] = Object.hasOwn(DISGUISED, declared) ? DISGUISED[declared]! : [];
+      if (size !== length) return plain(counted(width, asHex(length)), { name: 'binary', length });
+      return plain(
+        counted(width, (bytes, start, end, out) =>
+          out.text(text!(bytes.toString('hex', start, end).padEnd(2 * length, '0'))),
+        ),
+        { name: declared },
+      );
+    }
+  }
+}

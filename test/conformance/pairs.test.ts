@@ -1,0 +1,33 @@
+import { afterAll, test } from 'vitest';
+import type { Driver, Site } from './driver.ts';
+import { drivers } from './drivers.ts';
+import { Pair } from './pair.ts';
+import { postgres } from './postgres.ts';
+
+const sites = new Map<Driver, Promise<Site>>();
+
+function siteOf(driver: Driver): Promise<Site> {
+  sites.set(driver, sites.get(driver) ?? driver.start());
+  return sites.get(driver);
+}
+
+afterAll(() => Promise.all([...sites.values()].map(async (site) => (await site).stop())));
+
+/** A stand-in meets PostgreSQL, which is enough to try both its sides. QRELAY_TEST_ALL_PAIRS has it meet every engine. */
+const isWanted = (pair: Driver[]) =>
+  process.env.QRELAY_TEST_ALL_PAIRS || pair.includes(postgres) || !pair.some(({ isStandIn }) => isStandIn);
+
+for (const [from, to] of drivers.flatMap((source) => drivers.map((target) => [source, target])).filter(isWanted)) {
+  test(`${from.name} to ${to.name}`, { timeout: 300_000 }, async ({ skip }) => {
+    const missing = [from, to].find(({ unavailable }) => unavailable);
+    if (missing) skip(`${missing.name}: ${missing.unavailable}`);
+    const pair = await Pair.create(from, await siteOf(from), await siteOf(to));
+    await pair.load();
+    await pair.types();
+    await pair.transactions();
+    await pair.conflicts();
+    await pair.kills();
+    await pair.loopMark();
+    await pair.teardown();
+  });
+}
