@@ -1,13 +1,16 @@
+import type { Sql } from 'sql-template-tag';
 import type { Column, Table, TableName } from '../model/table.ts';
-import type { Database } from './engine.ts';
+import { type Database, isRefusal, type SqlSession } from './engine.ts';
 
 /** A sequence, or what numbers an identity or auto-increment column. */
 export interface Counter {
   kind: 'sequence' | 'identity';
   /** Tells it from every other in its database. A sequence goes by this name. */
   name: TableName;
-  /** The value that it gives next, or a later one. Undefined if this user may not read it. */
+  /** The value that it gives next. Undefined if this user may not read it. */
   next: bigint | undefined;
+  /** A cache may still hold values before `next`. Advancing it empties the cache. */
+  isCached?: boolean;
   step: bigint;
   /** The last value that it can give. */
   limit: bigint;
@@ -69,6 +72,8 @@ export interface Fittings {
   defaults: ColumnDefault[];
   counters: CounterUse[];
   checks: Check[];
+  /** The columns of each, where the table's own list has some that hold for only part of the rows. */
+  uniqueKeys?: string[][];
   foreignKeys: ForeignKey[];
   attached: NamedObject[];
 }
@@ -100,8 +105,11 @@ export interface Cutover {
     needs: unknown[],
   ): Promise<{ statements: string[]; made: (NamedObject & { schema: string })[] }>;
 
+  /** Rows with a NULL in a unique key never clash. */
+  readonly distinctNulls: boolean;
   /** The actions that its foreign keys can name. */
   readonly actions: Record<'onDelete' | 'onUpdate', ReferentialAction[]>;
+  canIndex(column: Column): boolean;
   /** The default that gives this column the present time. */
   now(column: Column): string;
   setDefault(place: Place, expression: string): string[] | Promise<string[]>;
@@ -141,4 +149,12 @@ export function groupForeignKeys(
     keys.set(id, key);
   }
   return [...keys.values()];
+}
+
+/** The `total` of a query on a view that takes a privilege of its own. */
+export function countIfAllowed(session: SqlSession, query: Sql): Promise<number | undefined> {
+  return session.query(query).then(
+    ([row]) => Number(row!.total),
+    (error) => (isRefusal(error) ? undefined : Promise.reject(error)),
+  );
 }

@@ -4,6 +4,7 @@ import type { Batch, RowImages } from '../model/batch.ts';
 import type { RowValues } from '../model/change.ts';
 import type { Problem } from '../model/errors.ts';
 import type { Table, TableName } from '../model/table.ts';
+import type { Cutover } from './cutover.ts';
 import type { SqlSession } from './engine.ts';
 import type { Blueprint } from './source.ts';
 
@@ -16,6 +17,7 @@ export interface TablePlan {
 }
 
 export interface Target {
+  readonly cutover?: Cutover;
   /** What keeps this connection's user from writing to these tables. */
   check(tables: Table[]): Promise<Problem[]>;
   /** The plans must be carried out in order: what two tables share is in the first. */

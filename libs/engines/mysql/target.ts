@@ -7,6 +7,7 @@ import type { Blueprint } from '../source.ts';
 import type { Target } from '../target.ts';
 import { planTwin } from './blueprint.ts';
 import { APPLY_VARIABLE, type MyTable } from './catalog.ts';
+import { MyCutover } from './cutover.ts';
 import type { MyDatabase } from './database.ts';
 import { qualified, quote } from './dialect.ts';
 import { type Account, mayRun, readAccount } from './privileges.ts';
@@ -36,7 +37,11 @@ export function storageProblems(table: MyTable): Problem[] {
 }
 
 export class MyTarget implements Target {
-  constructor(private readonly db: MyDatabase) {}
+  readonly cutover: MyCutover;
+
+  constructor(private readonly db: MyDatabase) {
+    this.cutover = new MyCutover(db);
+  }
 
   async check(tables: Table[]): Promise<Problem[]> {
     const { db } = this;

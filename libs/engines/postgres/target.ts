@@ -6,6 +6,7 @@ import { isRefusal, type SqlSession } from '../engine.ts';
 import type { Blueprint } from '../source.ts';
 import type { TablePlan, Target } from '../target.ts';
 import { rowsOf } from './catalog.ts';
+import { PgCutover } from './cutover.ts';
 import type { PgDatabase } from './database.ts';
 import { qualified, quote } from './dialect.ts';
 import { OLDEST_VERSION } from './source-checks.ts';
@@ -28,7 +29,11 @@ export async function hasRows(session: SqlSession, table: Table): Promise<boolea
 }
 
 export class PgTarget implements Target {
-  constructor(private readonly db: PgDatabase) {}
+  readonly cutover: PgCutover;
+
+  constructor(private readonly db: PgDatabase) {
+    this.cutover = new PgCutover(db);
+  }
 
   async check(existing: Table[]): Promise<Problem[]> {
     const { db } = this;
