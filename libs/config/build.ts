@@ -3,6 +3,7 @@ import { UsageError } from '../model/errors.ts';
 import { type Config, type DatabaseConfig, type QueueMapConfig, upstreamFirst } from './config.ts';
 import { type Environment, substitute, unsetVariables } from './environment.ts';
 import { buildPublication, type PublicationConfig, publicationFaults } from './publication.ts';
+import { scheduleFaults } from './schedules.ts';
 import type { ConfigFile } from './schema.ts';
 
 export type Path = PropertyKey[];
@@ -69,6 +70,7 @@ export function buildConfig(file: ConfigFile, origin: Origin): Config {
     };
   });
   faults.push(...senderFaults(queueMaps, publications, [...databases.keys()]));
+  faults.push(...scheduleFaults(file));
   if (faults.length > 0) throw refuse(faults, origin);
   const { installation, commandSuffix } = origin;
   return { ...file, installation, commandSuffix, broker, redis, secret, databases, queueMaps, publications };

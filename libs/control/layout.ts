@@ -187,7 +187,10 @@ export const REPLICATION_TABLES: Layouts = {
         found_row: 'json',
         status: 'code NOT NULL',
       },
-      indexes: ['status, exception_time'],
+      indexes: [
+        'status, exception_time',
+        ...['status', 'subname', 'reason', 'operation'].map((column) => `recvq, ${column}, exception_id`),
+      ],
     },
     qrelay_spill: {
       key: 'recvq, subname, src_commit_lsn, part',

@@ -1,9 +1,10 @@
 import type { Operation } from '../model/change.ts';
+import type { AlterationHints, DefinedPartition, TableDefinition } from '../model/definition.ts';
 import type { Problem } from '../model/errors.ts';
 import type { NameCase } from '../model/names.ts';
 import type { Position } from '../model/position.ts';
 import type { Partition, ShapeColumn } from '../model/shape.ts';
-import type { Table } from '../model/table.ts';
+import type { Table, TableName } from '../model/table.ts';
 import type { Transaction } from '../wire/records.ts';
 import type { SqlSession, Step } from './engine.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -67,6 +68,13 @@ export interface Source {
   planRelease(reader: LogReaderId, alterations: Alteration[], keep?: string[]): Promise<ReleasePlan>;
   /** How each table stands now, given how it stood before. */
   inspect(reader: LogReaderId, tables: Pick<Table, 'id' | 'partitionIds'>[]): Promise<Inspection[]>;
+  /**
+   * The tables' definitions now, and no older than `after`. Undefined stands for one that is gone. Without it,
+   * `describe` serves: columns are then told apart by name, and a new one's values are always read from a snapshot.
+   */
+  define?(tableIds: string[], after?: Transaction): Promise<(TableDefinition | undefined)[]>;
+  /** Whether a new partition of a definition came with rows that the log does not have. */
+  arrivedFilled?(table: TableDefinition, partition: DefinedPartition): Promise<boolean>;
   /** Undefined when the source keeps no log for this reader. */
   retainedLog(reader: LogReaderId): Promise<RetainedLog | undefined>;
   /** Every commit so far lies at or before it, and every later one after it. */
@@ -117,10 +125,12 @@ export interface LogStream {
   close(): Promise<void>;
 }
 
-/** The table that a change was logged for. The same object is passed for as long as its layout holds. */
+/** The table that a change was logged for. The same object is passed until DDL may have touched the table. */
 export interface Relation {
   /** Its own id, then those of the partitioned tables above it. */
   ids: string[];
+  /** What it was called then. Not for a partition. */
+  name?: TableName;
   columns: ShapeColumn[];
   partition?: Partition;
 }
@@ -136,6 +146,8 @@ export interface LogHandler {
   tableIds(): ReadonlySet<string>;
   /** In a transaction: these tables' rows changed in a way that the log does not tell, or that cannot be decoded. */
   unlogged(tableIds: string[], reason: string): void;
+  /** In a transaction: DDL that the columns of later rows would not explain. For engines that have no `define`. */
+  altered?(tableId: string, hints: AlterationHints): void;
   /** One of this reader's markers, in its place among the transaction's changes. */
   marker(text: string): void;
   commit(): Promise<void> | undefined;

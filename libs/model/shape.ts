@@ -4,7 +4,12 @@ export interface ShapeColumn extends ColumnType {
   name: string;
   /** The log always holds this column's old value when it changes. */
   identity: boolean;
+  /** Tells types apart, whatever they are called now. It does not travel. */
+  typeId?: string;
 }
+
+/** The name under which a column travels while the target is not to have it. */
+export const UNNAMED = '';
 
 /** The layout of a table's rows at one point of the log. */
 export interface Shape {

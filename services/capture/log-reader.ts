@@ -102,6 +102,8 @@ export class LogReader implements LogHandler {
     throw new QrelayError(`The log does not tell all that happened to ${tableIds.join(', ')}: ${reason}.`);
   }
 
+  altered(): void {}
+
   marker(text: string): void {
     this.mark ??= text;
   }

@@ -49,11 +49,11 @@ function needsOf(session: PgSession, { catalog, id }: Address): Promise<Address[
       UNION SELECT 'pg_class', typrelid FROM self JOIN pg_type t ON t.oid = id AND catalog = 'pg_type'::regclass
       UNION SELECT 'pg_constraint', k.oid FROM self JOIN pg_constraint k ON contypid = id AND catalog = 'pg_type'::regclass)
     SELECT DISTINCT refclassid::regclass AS catalog, refobjid AS id
-      FROM parts JOIN pg_depend ON classid = catalog AND objid = id
+      FROM parts JOIN pg_depend used ON classid = catalog AND objid = id
      WHERE refobjid >= ${FIRST_USER_OID}
        AND refclassid = ANY ('{pg_type,pg_proc,pg_collation,pg_opclass,pg_am,pg_operator}'::regclass[])
        AND NOT (refclassid = 'pg_proc'::regclass AND EXISTS (
-             SELECT FROM pg_depend made WHERE made.classid = refclassid AND made.objid = refobjid AND made.deptype = 'i'))
+             SELECT FROM pg_depend made WHERE made.classid = used.refclassid AND made.objid = used.refobjid AND made.deptype = 'i'))
      ORDER BY 2`);
 }
 

@@ -1,0 +1,77 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Database } from '../engines/engine.ts';
+import type { DefinedColumn, TableDefinition } from '../model/definition.ts';
+import { loggedColumns, type Table, type TableName } from '../model/table.ts';
+import type { Transaction } from '../wire/records.ts';
+
+/** A source table as of one place in the log, and what its target is still owed. Lists hold column ids. */
+export interface Followed {
+  table: TableDefinition;
+  key: string[];
+  /** New columns that the target gets only together with their values. */
+  hidden: string[];
+  /** Columns whose values changed, or may have, with nothing logged. */
+  owed: string[];
+  /** The names of columns that were dropped. */
+  dropped: string[];
+  /** It was worked out from rows, and the catalog has yet to confirm it. */
+  inferred: boolean;
+  gone?: boolean;
+}
+
+export function startFollowing(table: TableDefinition, key: string[]): Followed {
+  const ids = key.flatMap((name) => table.columns.find((column) => column.name === name)?.id ?? []);
+  return { table, key: ids, hidden: [], owed: [], dropped: [], inferred: false };
+}
+
+export const columnWithId = ({ columns }: TableDefinition, id: string) => columns.find((column) => column.id === id);
+
+export const namesOf = (table: TableDefinition, ids: string[]) =>
+  ids.flatMap((id) => columnWithId(table, id)?.name ?? []);
+
+export const sameSet = (a: string[], b: string[]) => a.length === b.length && a.every((one) => b.includes(one));
+
+export const sameName = (a: TableName, b: TableName) => a.schema === b.schema && a.name === b.name;
+
+export function sameType(a: Pick<DefinedColumn, 'type' | 'typeId'>, b: Pick<DefinedColumn, 'type' | 'typeId'>) {
+  return a.typeId !== undefined && b.typeId !== undefined ? a.typeId === b.typeId : a.type === b.type;
+}
+
+/** A rewrite that touched no column, such as TRUNCATE or VACUUM FULL, is no difference. */
+export function sameDefinition(a: TableDefinition | undefined, b: TableDefinition | undefined): boolean {
+  return isDeepStrictEqual(a && { ...a, stores: {} }, b && { ...b, stores: {} });
+}
+
+/** The tables' present definitions. Undefined stands for one that is gone. */
+export async function readDefinitions(
+  db: Database,
+  tables: { tableId: string; source: TableName }[],
+  after?: Transaction,
+): Promise<(TableDefinition | undefined)[]> {
+  const ids = tables.map(({ tableId }) => tableId);
+  const found =
+    (await db.source.define?.(ids, after)) ??
+    (await db.describe(tables.map(({ source }) => source))).map((table, i) =>
+      table && table.id === ids[i] ? definitionByNames(table) : undefined,
+    );
+  // As they will come back from the control tables, so that the two compare equal.
+  return found.map((definition) => definition && JSON.parse(JSON.stringify(definition)));
+}
+
+export function definitionByNames(table: Table): TableDefinition {
+  const logged = loggedColumns(table);
+  return {
+    schema: table.schema,
+    name: table.name,
+    columns: table.columns.map((column) => {
+      const { name, type, kind, size, scale, padded, nullable } = column;
+      return { id: name, name, type, kind, size, scale, padded, nullable, generated: !logged.includes(column) };
+    }),
+    keys: table.uniqueKeys.filter(({ identifies }) => identifies).map(({ columns }) => columns),
+    constraints: table.uniqueKeys
+      .filter(({ columns }) => columns.length > 0)
+      .map(({ columns }) => ({ name: '', rule: JSON.stringify(columns), unique: columns })),
+    partitions: [],
+    stores: {},
+  };
+}

@@ -1,0 +1,46 @@
+import type { SubscriptionRule } from '../config/schema.ts';
+import type { Dialect } from '../engines/dialect.ts';
+import type { Blueprint } from '../engines/source.ts';
+import type { DefinedColumn, DefinedPartition } from '../model/definition.ts';
+import type { TableName } from '../model/table.ts';
+
+export type Renames = [from: string, to: string][];
+
+/** One thing for a target to do, in the source's names. Doing it to a table that has it already changes nothing. */
+export type SchemaStep =
+  | { kind: 'create-table'; rule: SubscriptionRule; key: string[] }
+  | { kind: 'rename-table'; from: TableName; to: TableName }
+  | { kind: 'drop-table' }
+  | { kind: 'add-column'; column: DefinedColumn }
+  | { kind: 'rename-columns'; renames: Renames }
+  | { kind: 'widen-column'; from: string; column: DefinedColumn }
+  | { kind: 'allow-null'; name: string }
+  | { kind: 'drop-column'; name: string; destroy: boolean }
+  | { kind: 'labels'; column: DefinedColumn; renames: Renames }
+  | { kind: 'drop-constraint'; name: string; unique?: string[] }
+  | { kind: 'add-partition'; partition: DefinedPartition }
+  /** Between these two, updates bring values that the log did not have. With `strict`, each must find its row. */
+  | { kind: 'fill'; strict: boolean }
+  | { kind: 'filled' }
+  /** The rows that follow cannot be applied to the table as it stands. */
+  | { kind: 'halt'; reason: string };
+
+export type SourceNaming = Pick<Dialect, 'engine' | 'nameCase' | 'defaultSchema'>;
+
+/** What travels to the target, in its place among a transaction's rows. */
+export interface SchemaChange {
+  subscription: string;
+  source: SourceNaming;
+  steps: SchemaStep[];
+  /** For a new table, or for the types and functions that new columns need. */
+  blueprint?: Blueprint;
+}
+
+export function schemaChange(
+  subscription: string,
+  { engine, nameCase, defaultSchema }: SourceNaming,
+  steps: SchemaStep[],
+  blueprint?: Blueprint,
+): SchemaChange {
+  return { subscription, source: { engine, nameCase, defaultSchema }, steps, blueprint };
+}
