@@ -8,6 +8,13 @@ import { messageOf, UsageError } from '../model/errors.ts';
 const PARAMETERS = ['sslmode', 'sslrootcert', 'sslcert', 'sslkey', 'sslpassword'];
 /** libpq's `prefer` and `require` check nothing. Here only `no-verify` does that, and says so. */
 const MODES = ['verify-full', 'require', 'prefer', 'verify-ca', 'no-verify', 'disable'];
+/** What `ssl=` means to the drivers that take it. */
+const SHORT_MODES = new Map<string | undefined, string>([
+  ['true', 'verify-full'],
+  ['1', 'verify-full'],
+  ['false', 'disable'],
+  ['0', 'disable'],
+]);
 const SECURE_SCHEMES: Record<string, string> = { amqp: 'amqps', amqps: 'amqps', redis: 'rediss', rediss: 'rediss' };
 const MAX_FILE_BYTES = 1024 * 1024;
 
@@ -36,11 +43,17 @@ export function splitTls(given: string): { url: string; tls: TlsOptions | false 
 
 function modeOf(scheme: string, settings: URLSearchParams): string | undefined {
   const secureScheme = SECURE_SCHEMES[scheme];
-  const implied = scheme === secureScheme || PARAMETERS.some((name) => settings.has(name));
-  const mode = settings.get('sslmode') ?? (implied ? 'verify-full' : undefined);
+  const implied =
+    scheme === secureScheme ||
+    PARAMETERS.some((name) => settings.has(name)) ||
+    settings.get('sslnegotiation') === 'direct';
+  const short = settings.get('ssl') ?? undefined;
+  const mode = settings.get('sslmode') ?? (implied ? 'verify-full' : (SHORT_MODES.get(short) ?? short));
   if (mode === undefined) {
     // Whoever wrote it believes that the connection is encrypted.
-    const misspelt = [...settings.keys()].find((name) => /^(ssl|tls)[-_]?(mode|root|ca|cert|key)/i.test(name));
+    const misspelt = [...settings.keys()].find((name) =>
+      /^(use|require)?(ssl|tls)([-_]?(mode|root|ca|cert|key)|$)/i.test(name),
+    );
     if (!misspelt) return undefined;
     throw new UsageError(`"${misspelt}" in a ${scheme}:// URL would not turn TLS on.`, `Use ${PARAMETERS.join(', ')}.`);
   }
@@ -93,23 +106,32 @@ function readPem(settings: URLSearchParams, name: string): string | undefined {
   }
 }
 
+/** By OpenSSL's and the servers' words, since some drivers replace the codes. */
 const TLS_REMEDIES: [RegExp, string][] = [
-  [/ALTNAME_INVALID/, "Connect by a name that is in the server's certificate."],
-  [/CERT_HAS_EXPIRED|CERT_NOT_YET_VALID/, "Renew the server's certificate, or set this machine's clock."],
+  [/does not match certificate/, "Connect by a name that is in the server's certificate."],
+  [/^certificate (has expired|is not yet valid)/, "Renew the server's certificate, or set this machine's clock."],
   [
-    /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)|CERT_SIGNATURE_FAILURE/,
+    /self.signed certificate|unable to (verify|get).* certificate|certificate signature failure/,
     "The server's certificate is not trusted: name its authority's with sslrootcert in the URL.",
   ],
   [
-    /ALERT_\w*(CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)|alert [\w ]*(certificate|unknown ca|handshake failure)|client certificate/,
+    /alert [\w ]*(certificate|unknown ca|handshake failure)|client certificate/,
     'The server wants a client certificate that it trusts: give one with sslcert and sslkey in the URL.',
   ],
-  [/WRONG_VERSION_NUMBER|does not support SSL/, 'The server does not offer TLS on that port.'],
-  [/no encryption|SSL off/, 'If the server insists on TLS, add sslmode=verify-full to the URL.'],
+  [/wrong version number|does not support (SSL|secure)/, 'The server does not offer TLS on that port.'],
+  [/no encryption|SSL off|insecure transport/, 'If the server insists on TLS, add sslmode=verify-full to the URL.'],
+  [
+    /^Access denied for user .*using password/,
+    'Check the user and password. An account that requires TLS also needs sslmode, or sslcert and sslkey.',
+  ],
+  // The reset can overtake the alert that gives its reason.
+  [
+    /ECONNRESET|EPIPE/,
+    'Check the URL and that the server is up. It may also want TLS, or a client certificate in sslcert and sslkey.',
+  ],
 ];
 
 /** What to do about a failed connection, if TLS is why it failed. */
 export function tlsRemedy(error: unknown): string | undefined {
-  const text = `${(error as { code?: unknown } | undefined)?.code} ${messageOf(error)}`;
-  return TLS_REMEDIES.find(([pattern]) => pattern.test(text))?.[1];
+  return TLS_REMEDIES.find(([pattern]) => pattern.test(messageOf(error)))?.[1];
 }

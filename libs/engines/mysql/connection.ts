@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import mysql from 'mysql2';
@@ -47,8 +48,15 @@ export class MyConnection implements SqlConnection {
     const { hostname, port, pathname, username, password, searchParams } = new URL(url);
     const database = decodeURIComponent(pathname.slice(1));
     if (!database) throw new UsageError('The MySQL URL names no database.', 'End it with /NAME.');
+    const host = hostname.replace(/^\[|\]$/g, '');
+    // The driver would compare the certificate with "localhost", whatever the address.
+    if (tls && isIP(host) && tls.rejectUnauthorized && !tls.checkServerIdentity)
+      throw new UsageError(
+        "A MySQL server's certificate cannot be checked against an IP address.",
+        "Connect by a name that is in the server's certificate, or use sslmode=verify-ca.",
+      );
     const driver = mysql.createConnection({
-      host: hostname.replace(/^\[|\]$/g, ''),
+      host,
       port: Number(port || 3306),
       socketPath: searchParams.get('socket') ?? undefined,
       user: decodeURIComponent(username),
