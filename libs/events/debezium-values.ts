@@ -1,17 +1,20 @@
 import { parse as parseArray } from 'postgres-array';
 import type { ColumnType } from '../model/table.ts';
+import { isOnCalendar } from '../model/time.ts';
 import { jsonWriterOf } from './json-values.ts';
 import { asIs, type ValueWriter } from './text.ts';
 
 const MICROS_PER_DAY = 86_400_000_000n;
 const DATE = /^(\d+)-(\d\d)-(\d\d)/;
-const TIME = /(\d\d):(\d\d):(\d\d)(?:\.(\d+))?/;
+const TIME = /(\d+):(\d\d):(\d\d)(?:\.(\d+))?/;
 
 /** Days since 1970 in the proleptic Gregorian calendar, counted in years that start in March. */
 function daysOf(text: string): bigint | undefined {
   const [, written, month = 0, day = 0] = DATE.exec(text)?.map(Number) ?? [];
   if (written === undefined) return undefined;
-  const year = (text.endsWith('BC') ? 1 - written : written) - Number(month <= 2);
+  const signed = text.endsWith('BC') ? 1 - written : written;
+  if (!isOnCalendar(signed, month, day)) return undefined;
+  const year = signed - Number(month <= 2);
   const leapDays = Math.floor(year / 4) - Math.floor(year / 100) + Math.floor(year / 400);
   return BigInt(365 * year + leapDays + Math.floor((153 * ((month + 9) % 12) + 2) / 5) + day - 719_469);
 }
@@ -46,6 +49,8 @@ function arrayWriter(type: string): ValueWriter {
 /** Debezium's default representations, except that decimals are strings, as with `decimal.handling.mode=string`. */
 export function debeziumWriterOf(column: ColumnType): ValueWriter {
   const unit = (column.scale ?? 6) <= 3 ? 1000n : 1n;
+  // A count of microseconds would lose the finer digits.
+  if (column.kind.startsWith('time') && (column.scale ?? 6) > 6) return jsonWriterOf(column);
   switch (column.kind) {
     case 'integer':
       return asIs;
@@ -54,7 +59,7 @@ export function debeziumWriterOf(column: ColumnType): ValueWriter {
     case 'date':
       return converting(daysOf);
     case 'time':
-      return converting((text) => microsOf(text) / unit);
+      return converting((text) => ((text.startsWith('-') ? -1n : 1n) * microsOf(text)) / unit);
     case 'timestamp':
       return converting((text) => {
         const days = daysOf(text);

@@ -1,4 +1,5 @@
 import type { ColumnType } from '../model/table.ts';
+import { isOnCalendar } from '../model/time.ts';
 import { asDigit, asHex, asIs, Escaper, isDigit, isFiniteNumber, type ValueWriter } from './text.ts';
 
 /** How a column's values appear in the type elements of IBM's schema. */
@@ -46,9 +47,17 @@ export const asRawHex: ValueWriter = (out, bytes, start, end) => out.text(bytes.
 const text = (element: string): XmlType => ({ element, isText: true, write: (...value) => escaper.write(...value) });
 export const VARCHAR = text('varchar');
 
-/** Not infinity, not BC, and with a year of four digits. */
-const isOrdinaryDate = (bytes: Buffer, start: number, end: number) =>
-  bytes[start + 4] === DASH && isDigit(bytes[end - 1]);
+/** Not infinity, not BC, on the calendar, and with a year of four digits. */
+const isOrdinaryDate = (bytes: Buffer, start: number, end: number) => {
+  if (bytes[start + 4] !== DASH || !isDigit(bytes[end - 1])) return false;
+  const pair = (at: number) => 10 * bytes[start + at]! + bytes[start + at + 1]! - 11 * 0x30;
+  const year = 100 * pair(0) + pair(2);
+  return year > 0 && isOnCalendar(year, pair(5), pair(8));
+};
+
+/** MySQL's TIME is a span, which may be negative or longer than a day. */
+const isTimeOfDay = (bytes: Buffer, start: number, end: number) =>
+  /^([01]\d:|2[0-3]:|24:00:00$)/.test(bytes.toString('latin1', start, end));
 
 const timestamp = (zoneBytes: number): XmlType => ({
   element: 'timestamp',
@@ -86,7 +95,7 @@ export function xmlTypeOf({ kind, size, padded }: ColumnType): XmlType {
     case 'date':
       return { element: 'date', write: asIs, fits: isOrdinaryDate };
     case 'time':
-      return { element: 'time', write: asIs };
+      return { element: 'time', write: asIs, fits: isTimeOfDay };
     case 'timestamp':
       return timestamp(0);
     case 'timestamptz':

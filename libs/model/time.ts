@@ -9,3 +9,10 @@ export function isoMicros(time: Micros): string {
   if (second !== last.second) Object.assign(last, { second, text: new Date(second * 1000).toISOString().slice(0, 20) });
   return `${last.text}${String(time - second * 1_000_000).padStart(6, '0')}Z`;
 }
+
+/** MySQL takes dates that are not: a month or day of zero, and the 30th of February. */
+export function isOnCalendar(year: number, month: number, day: number): boolean {
+  const isLeap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
+  const days = month === 2 ? 28 + Number(isLeap) : 30 + ((month + (month >> 3)) & 1);
+  return month >= 1 && month <= 12 && day >= 1 && day <= days;
+}

@@ -5,10 +5,11 @@ import { TestDatabase } from '../support/database.ts';
 import { backlogs } from './backlogs.ts';
 import { idle, latency } from './live.ts';
 import { load } from './load.ts';
+import { mariadb } from './mariadb.ts';
 import { publishing } from './publishing.ts';
 import { type Settings, startRig } from './rig.ts';
 
-const BENCHMARKS = { ...backlogs, load, latency, idle, publishing };
+const BENCHMARKS = { ...backlogs, ...mariadb, load, latency, idle, publishing };
 
 program
   .name('npm run bench --')

@@ -1,0 +1,348 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
+import { evenOut } from '../conformance/values.ts';
+import { MariaDbServer, mysqlUrl, UNSYNCED } from '../servers/mariadb.ts';
+import { parseEvent, takeMessages, xmlValidator } from '../support/consumers.ts';
+import { TestDatabase, uniqueName } from '../support/database.ts';
+import { Flow, type Mode } from '../support/flow.ts';
+import { MariaDatabase } from '../support/maria-database.ts';
+import { chinook, outsideFile } from '../support/outside-data.ts';
+import { until } from '../support/qrelay.ts';
+import { keepWriting } from '../support/writer.ts';
+
+let server: MariaDbServer;
+beforeAll(async () => {
+  server = await MariaDbServer.start();
+});
+afterAll(() => server.stop());
+
+const create = {
+  maria: () => MariaDatabase.create(server.port),
+  postgres: () => TestDatabase.create(inject('servers').target),
+};
+
+async function flowOf(from: keyof typeof create, to: keyof typeof create, schema = '', mode: Mode = 'embedded') {
+  const flow = Flow.between(mode, (await create[from]()) as MariaDatabase, (await create[to]()) as MariaDatabase);
+  flow.settings.controlSchema = uniqueName('asn');
+  flow.subscribe([{ table: '*.*' }]);
+  if (schema) await flow.source.query(schema);
+  return flow;
+}
+
+const exceptionsOf = (flow, columns: string) =>
+  flow.target.query(`SELECT ${columns} FROM ${flow.settings.controlSchema}.ibmqrep_exceptions ORDER BY exception_id`);
+
+const mariaChinook = {
+  async load(context, database: MariaDatabase) {
+    const script = readFileSync(outsideFile(context, 'chinook/Chinook_MySql.sql'), 'utf8');
+    await database.query(script.slice(script.indexOf('CREATE TABLE')).trim());
+  },
+  work: (n: number) => `BEGIN;
+    INSERT INTO Invoice (InvoiceId, CustomerId, InvoiceDate, Total) VALUES (1000 + ${n}, 1 + ${n} % 59, now(), 0.99);
+    INSERT INTO InvoiceLine VALUES (10000 + ${n}, 1000 + ${n}, 1 + ${n} % 3500, 0.99, 1);
+    UPDATE Track SET UnitPrice = UnitPrice + 0.01, Composer = 'Dvořák ${n}' WHERE AlbumId = 1 + ${n} % 340;
+    DELETE FROM PlaylistTrack WHERE TrackId = ${n}; COMMIT`,
+};
+
+test.for([
+  ['maria', 'postgres', 'broker'],
+  ['postgres', 'maria', 'embedded'],
+  ['maria', 'maria', 'broker'],
+] as const)('Chinook goes from %s to an empty %s under writes and kills: %s', async ([from, to, mode], context) => {
+  const flow = await flowOf(from, to, '', mode);
+  const sample = from === 'maria' ? mariaChinook : chinook;
+  await sample.load(context, flow.source as never);
+  const writer = keepWriting(flow.source as never, sample.work);
+  await flow.ok('setup');
+  const launch = () => (mode === 'broker' ? [flow.spawn('capture'), flow.spawn('apply')] : [flow.spawn('run')]);
+  for (const moment of [/Loading/, /is active/, /Applying/]) {
+    await launch().at(-1).logged(moment);
+    const count = writer.count;
+    if (moment.source === 'Applying') await until(() => writer.count > count + 20);
+    await flow.stopServices();
+  }
+  launch();
+  await writer.stop();
+  await flow.wait();
+
+  const tables = (await flow.source.tables()).map((name) => name.replace(/^public\.|`/g, ''));
+  expect(tables).toHaveLength(11);
+  const values = async (database, table: string) =>
+    (await database.query(`SELECT * FROM ${table}`))
+      .map((row) =>
+        JSON.stringify(
+          Object.entries(row).map(([name, value]) => [
+            name.toLowerCase(),
+            evenOut(value as string, /date$/i.test(name) ? 'date' : ''),
+          ]),
+        ),
+      )
+      .sort();
+  for (const table of tables)
+    expect(await values(flow.target, table), table).toEqual(await values(flow.source, table));
+  expect(await flow.json('status')).toMatchObject({ healthy: true, problems: [] });
+});
+
+test('what only MariaDB has arrives exactly, by load and by stream', async () => {
+  const flow = await flowOf(
+    'maria',
+    'maria',
+    `
+    CREATE TABLE odd (
+      id int AUTO_INCREMENT PRIMARY KEY, d date, dt datetime(3), ts timestamp(1) NULL, t time(4), z int(6) zerofill, bits bit(64),
+      f float(7, 3), u uuid, ip inet6, ip4 inet4, g geometry, body text, big longblob, words longtext, cjk char(200) CHARACTER SET gbk,
+      e enum('é', 'b') CHARACTER SET latin1, virt int AS (z + 1) VIRTUAL, kept int AS (z * 2) STORED, secret int INVISIBLE DEFAULT 7,
+      touched timestamp(6) NOT NULL DEFAULT now(6) ON UPDATE now(6), UNIQUE (body), KEY (d));
+    CREATE TABLE \`we\`\`ird ? tåble\` (\`a ?\`\`b\` varchar(20) PRIMARY KEY, \`select\` int);
+    CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 3`,
+  );
+  const insert = (
+    id: number,
+  ) => `INSERT INTO odd (id, d, dt, ts, t, z, bits, f, u, ip, ip4, g, body, big, words, cjk, e) VALUES
+    (${id}, '0000-00-00', '2024-00-00 00:00:00.12', 0, '-838:59:58.9999', 42, ~0, 1234.567, '123e4567-e89b-12d3-a456-426614174000', '::ffff:1.2.3.4',
+     '10.0.0.0', ST_GeomFromText('POINT(1 2)'), 'a\\0b${id}', repeat(x'00ff27', 3000000), repeat('😀''', 300000), '汉字', 'é'),
+    (${id + 1}, '2024-02-29', NULL, NULL, '-00:00:00.0001', NULL, 0, -0.001, 'f0000000-0000-7000-0000-000000000000', '2001:db8:0:1:1:1:1:0', NULL, NULL, NULL, '', '', '', NULL);
+    INSERT INTO \`we\`\`ird ? tåble\` VALUES ('Key ${id}', 1); INSERT INTO parts VALUES (${id})`;
+  await flow.source.query(insert(0));
+  flow.subscribe([
+    { table: 'odd', conflictRule: 'A' },
+    { table: '*.*', conflictRule: 'C' },
+  ]);
+  await flow.start();
+  const expectSame = async () => {
+    await flow.wait();
+    for (const table of await flow.source.tables()) {
+      const sums =
+        table === '`odd`'
+          ? `(SELECT id, d, dt, ts, t, z, bits, f + 0e0, u, ip, ip4, hex(g), body, md5(big), md5(words), hex(cjk), e, virt, kept, secret, touched FROM odd) o`
+          : table;
+      expect(await flow.target.rows(sums)).toEqual(await flow.source.rows(sums));
+    }
+  };
+  await expectSame();
+  await flow.source.query(`${insert(10)}; UPDATE odd SET z = 5, secret = 8 WHERE id IN (1, 10, 11);
+    UPDATE \`we\`\`ird ? tåble\` SET \`a ?\`\`b\` = upper(\`a ?\`\`b\`); UPDATE \`we\`\`ird ? tåble\` SET \`select\` = 2; /* why */ TRUNCATE parts`);
+  await expectSame();
+  expect(await exceptionsOf(flow, 'reason, sqlerrmc')).toEqual([]);
+  const definition = async (database) =>
+    (await database.query('SHOW CREATE TABLE odd'))[0]['Create Table'].replace(/ AUTO_INCREMENT=\d+/, '');
+  expect(await definition(flow.target)).toBe(await definition(flow.source));
+});
+
+test('a value that PostgreSQL cannot hold is an exception with its whole row, and the reverse', async () => {
+  const down = await flowOf(
+    'maria',
+    'postgres',
+    'CREATE TABLE t (id int PRIMARY KEY, d date, ts timestamp NULL, t time, word text)',
+  );
+  const up = await flowOf(
+    'postgres',
+    'maria',
+    'CREATE TABLE t (id int PRIMARY KEY, n numeric, f float8, d date, ts timestamp, word text); CREATE TABLE k (name text PRIMARY KEY)',
+  );
+  await up.target.query(
+    'CREATE TABLE t (id int PRIMARY KEY, n decimal(5, 2), f double, d date, ts datetime, word varchar(3) CHARACTER SET latin1)',
+  );
+  const okSqlStates = ['22000', '22001', '22003', '22007', '22008', '22009', '22021'];
+  for (const flow of [down, up]) flow.subscribe([{ table: '*.*', okSqlStates }]);
+  await Promise.all([down.start(), up.start()]);
+  const misfits = {
+    down: [
+      ['d', '0000-00-00'],
+      ['d', '2024-00-10'],
+      ['ts', '0000-00-00 00:00:00'],
+      ['t', '25:00:00'],
+      ['t', '-01:00:00'],
+      ['word', 'a\0b'],
+    ],
+    up: [
+      ['n', '1.005'],
+      ['n', '1000'],
+      ['n', 'NaN'],
+      ['f', 'Infinity'],
+      ['d', '0044-03-15 BC'],
+      ['d', 'infinity'],
+      ['ts', '2024-01-01 00:00:00.5'],
+      ['word', 'abc '],
+      ['word', '😀'],
+    ],
+  };
+  for (const [flow, values, mark] of [
+    [down, misfits.down, '?'],
+    [up, misfits.up, '$1'],
+  ] as const) {
+    for (const [id, [column, value]] of values.entries())
+      await flow.source.query(`INSERT INTO t (id, ${column}) VALUES (${id}, ${mark})`, [value]);
+    await flow.source.query("INSERT INTO t (id, word) VALUES (99, 'ok')");
+    await flow.wait();
+    expect(await flow.target.column('SELECT id FROM t')).toEqual(['99']);
+    const listed = (await flow.json('exceptions', 'list')).reverse();
+    expect(listed.map(({ after }, i) => after[values[i][0]].replace('+00', ''))).toEqual(
+      values.map(([, value]) => value),
+    );
+  }
+  await up.source.query("INSERT INTO k VALUES ('a'), ('A'), ('a ')");
+  await up.wait();
+  expect(await up.target.column('SELECT name FROM k ORDER BY 1')).toEqual(['A', 'a', 'a ']);
+});
+
+test('only what is committed arrives: XA across a restart, and rollbacks that the log holds', async () => {
+  const flow = await flowOf(
+    'maria',
+    'maria',
+    'CREATE TABLE t (id int PRIMARY KEY, note text); CREATE TABLE scratch (n int) ENGINE = MyISAM',
+  );
+  flow.subscribe([{ table: 't' }], {}, { heartbeatSeconds: 1 });
+  await flow.start();
+  const [first, second] = [await flow.source.session(), await flow.source.session()];
+  const prepare = (name: string, id: number) =>
+    `XA START '${name}'; INSERT INTO t VALUES (${id}, 'xa'); XA END '${name}'; XA PREPARE '${name}'`;
+  await first.query(prepare('kept', 1));
+  await second.query(prepare('undone', 2));
+  await flow.source.query(`BEGIN; INSERT INTO t VALUES (3, 'kept'); SAVEPOINT \`a b\`; INSERT INTO t VALUES (4, 'undone');
+    INSERT INTO scratch VALUES (1); ROLLBACK TO \`A b\`; COMMIT`);
+  for (let i = 0; i < 2; i++) await flow.wait();
+  expect(await flow.target.column('SELECT id FROM t')).toEqual(['3']);
+  await flow.stopServices();
+  await first.query("XA COMMIT 'kept'");
+  await second.query("XA ROLLBACK 'undone'");
+  for (const session of [first, second]) session.release();
+  await flow.source.query(`SET GLOBAL log_bin_compress = ON; INSERT INTO t VALUES (5, repeat('compressed', 100)); SET GLOBAL log_bin_compress = OFF;
+    BEGIN; INSERT INTO t SELECT seq, repeat('x', 10000) FROM seq_100_to_4000; COMMIT`);
+  await flow.start();
+  await flow.expectSame('t');
+  expect(await flow.target.column('SELECT id FROM t WHERE id < 100')).toEqual(['1', '3', '5']);
+});
+
+test.for([
+  ["binlog_format = 'STATEMENT'", 'logged as a statement'],
+  ["binlog_row_image = 'MINIMAL'", 'logged in part'],
+])('a session with %s takes its table out of sync until it is refreshed', async ([setting, reason]) => {
+  const flow = await flowOf(
+    'maria',
+    'maria',
+    'CREATE TABLE t (id int PRIMARY KEY, n int); CREATE TABLE other (id int PRIMARY KEY); INSERT INTO t VALUES (1, 1)',
+  );
+  flow.subscribe([{ table: 't' }]);
+  await flow.start();
+  const session = await flow.source.session();
+  await session.query(`SET SESSION ${setting}; INSERT INTO other SELECT id FROM t`);
+  await flow.wait();
+  await session.query('UPDATE t SET n = 2');
+  session.destroy();
+  expect(await flow.cli('wait')).toMatchObject({ code: 1, output: expect.stringContaining(reason) });
+  await flow.ok('refresh', 't', '--yes');
+  await flow.expectSame('t');
+});
+
+test('every fault is reported with SQL that mends it', async () => {
+  const flow = await flowOf(
+    'maria',
+    'maria',
+    'CREATE TABLE t (id int PRIMARY KEY) ENGINE = MyISAM; CREATE TABLE made (id int PRIMARY KEY); INSERT INTO t VALUES (1)',
+  );
+  const user = uniqueName('user');
+  await flow.target.query(`CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE audit (id int);
+    CREATE TRIGGER again AFTER INSERT ON t FOR EACH ROW INSERT INTO audit VALUES (new.id);
+    CREATE USER ${user}@localhost IDENTIFIED BY 'p@ss'; GRANT SELECT ON ${flow.source.name}.* TO ${user}@localhost;
+    GRANT INSERT ON ${flow.target.name}.t TO ${user}@localhost; SET GLOBAL binlog_row_metadata = 'NO_LOG'`);
+  onTestFinished(async () => void (await flow.source.query("SET GLOBAL binlog_row_metadata = 'FULL'")));
+  flow.env.SOURCE_URL = mysqlUrl(server.port, flow.source.name, `${user}:p%40ss`);
+  flow.env.TARGET_URL = mysqlUrl(server.port, flow.target.name, `${user}:p%40ss`);
+  const { code, output } = await flow.cli('setup');
+  expect(code).toBe(1);
+  expect(output).toContain('IF @qrelay_apply IS NULL');
+  const remedies = [...output.matchAll(/Run: (.*?;)/g)].map(([, statement]) => statement);
+  expect(remedies.map((statement) => statement.split(' ', 2).join(' ')).sort()).toEqual([
+    'ALTER TABLE',
+    'GRANT ALL',
+    'GRANT ALL',
+    'GRANT ALL',
+    'GRANT REPLICATION',
+    'GRANT SELECT,',
+    'SET GLOBAL',
+  ]);
+  await flow.target.query(`${remedies.join(' ')} CREATE OR REPLACE TRIGGER again AFTER INSERT ON t FOR EACH ROW
+    IF @qrelay_apply IS NULL THEN INSERT INTO audit VALUES (new.id); END IF`);
+  await flow.start();
+  await flow.source.query('INSERT INTO t VALUES (2)');
+  await flow.expectSame();
+  expect(await flow.target.rows('audit')).toEqual([]);
+});
+
+test('capture follows a failover by GTID, and stops when log that it needs is purged', async () => {
+  const [primary, standby] = await Promise.all([
+    MariaDbServer.start(),
+    MariaDbServer.start({ ...UNSYNCED, log_slave_updates: 1 }),
+  ]);
+  onTestFinished(async () => void (await Promise.all([primary.stop(), standby.stop()])));
+  const source = await MariaDatabase.create(primary.port);
+  const flow = Flow.between('embedded', source, await create.postgres());
+  await source.query('CREATE TABLE t (n int)');
+  const admin = new MariaDatabase(standby.port);
+  await admin.query(
+    `FLUSH LOGS; CHANGE MASTER TO master_host = '127.0.0.1', master_port = ${primary.port}, master_user = 'root', master_use_gtid = slave_pos; START SLAVE`,
+  );
+  await flow.start();
+  await source.query('INSERT INTO t VALUES (1)');
+  await flow.wait();
+  await flow.stopServices();
+  await source.query('INSERT INTO t VALUES (2)');
+  await admin.query(
+    `SELECT MASTER_GTID_WAIT('${await source.value('SELECT @@gtid_binlog_pos')}'); STOP SLAVE; INSERT INTO ${source.name}.t VALUES (3)`,
+  );
+  await primary.kill();
+  flow.env.SOURCE_URL = mysqlUrl(standby.port, source.name);
+  await flow.start();
+  expect(await flow.target.rows('t')).toEqual(['(1)', '(2)', '(3)']);
+
+  await flow.stopServices();
+  await admin.query(`INSERT INTO ${source.name}.t VALUES (4); FLUSH LOGS`);
+  await until(async () => {
+    await admin.query(`PURGE BINARY LOGS TO '${await admin.value('SHOW MASTER STATUS')}'`);
+    return (await admin.query('SHOW BINARY LOGS')).length === 1;
+  });
+  await admin.close();
+  expect((await flow.json('status')).problems.join()).toContain('discarded log');
+  await flow.spawn('run').logged(/discarded log/);
+});
+
+test('changes are published as XML, CSV, JSON and Debezium events', async (context) => {
+  const flow = await flowOf(
+    'maria',
+    'postgres',
+    `CREATE TABLE t (id int PRIMARY KEY, name varchar(20), price decimal(6, 2), d date, span time, pic blob);
+    INSERT INTO t (id, d, span) VALUES (1, '0000-00-00', '-100:00:00')`,
+    'broker',
+  );
+  const validate = xmlValidator(context, flow as never);
+  const formats = ['xml', 'csv', 'json', 'debezium'];
+  const publication = (format: string) => ({ source: 'from', format, snapshot: true, tables: [{ table: 't' }] });
+  flow.configure({
+    publications: Object.fromEntries(formats.map((format) => [flow.map + format, publication(format)])),
+  });
+  await flow.ok('setup');
+  flow.spawn('capture');
+  await flow.wait();
+  await flow.source.query(`BEGIN; INSERT INTO t VALUES (2, 'é <"x">', 1.5, '2024-02-30', '01:02:03', x'00ff'); UPDATE t SET d = '1970-01-03' WHERE id = 2;
+    DELETE FROM t WHERE id = 1; COMMIT`);
+  await flow.wait();
+  const [xml, csv, json, debezium] = await Promise.all(
+    formats.map((format) => takeMessages(flow as never, flow.queue + format)),
+  );
+  await validate(xml);
+  expect(xml.map(({ text }) => text).join()).toContain('<varchar>é &lt;"x"&gt;</varchar>');
+  expect(csv.map(({ text }) => text).join()).toContain('2,"é <""x"">",1.50,"1970-01-03","01:02:03","00ff"');
+  const changes = json.map(parseEvent).flatMap((event) => event.changes ?? []);
+  expect(changes.flatMap(({ after }) => after ?? []).map(({ id, d, span }) => [id, d, span])).toEqual([
+    [1, '0000-00-00', '-100:00:00'],
+    [2, '0000-00-00', '01:02:03'],
+    [2, '1970-01-03', '01:02:03'],
+  ]);
+  expect(debezium.map(({ text }) => JSON.parse(text)).map(({ op, after }) => [op, after?.d, after?.span])).toEqual([
+    ['r', '0000-00-00', -360_000_000],
+    ['c', '0000-00-00', 3_723_000],
+    ['u', 2, 3_723_000],
+    ['d', undefined, undefined],
+  ]);
+});
