@@ -23,7 +23,9 @@ export function listProblems(problems: Problem[]): string {
 export function messageOf(error: unknown): string {
   // A refused connection to a name with several addresses has no message of its own.
   if (error instanceof AggregateError) return error.errors.map(messageOf).join('; ');
-  return error instanceof Error ? error.message : String(error);
+  const message = error instanceof Error ? error.message : String(error);
+  // OpenSSL wraps its reason in codes and the place in its own source.
+  return message.replace(/\w*:error:\w+:SSL routines:\w*:([^:]+):.*\n?/g, '$1');
 }
 
 /** Keeps the problems whose condition holds. */

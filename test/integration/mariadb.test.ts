@@ -78,8 +78,7 @@ test.for([
         ),
       )
       .sort();
-  for (const table of tables)
-    expect(await values(flow.target, table), table).toEqual(await values(flow.source, table));
+  for (const table of tables) expect(await values(flow.target, table), table).toEqual(await values(flow.source, table));
   expect(await flow.json('status')).toMatchObject({ healthy: true, problems: [] });
 });
 

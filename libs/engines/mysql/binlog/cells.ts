@@ -53,11 +53,17 @@ function asText({ name, decode }: Charset): ContentsWriter {
   };
 }
 
+/** Unlike the standard, MariaDB shortens even a single group of zeros. */
+function inet6Text(hex: string): string {
+  const { address } = new SocketAddress({ family: 'ipv6', address: hex.replace(/.{4}(?!$)/g, '$&:') });
+  return address.includes('::') ? address : address.replace(/(^|:)0(:|$)/, '::');
+}
+
 /** MariaDB's own types, which the log shows as BINARY. */
 const DISGUISED: Record<string, [length: number, text: (hex: string) => string]> = {
   uuid: [16, (hex) => hex.replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-')],
   inet4: [4, (hex) => Buffer.from(hex, 'hex').join('.')],
-  inet6: [16, (hex) => new SocketAddress({ family: 'ipv6', address: hex.replace(/.{4}(?!$)/g, '$&:') }).address],
+  inet6: [16, inet6Text],
 };
 
 /** `declared` is the type that the catalog gives today to a column of that name. */
