@@ -1,0 +1,64 @@
+import { UsageError } from '../../model/errors.ts';
+import { splitTls } from '../../runtime/tls.ts';
+
+const FORM = 'Write it as db2://user:password@host:port/database.';
+const CAPTURE_SCHEMA = 'captureSchema';
+
+export interface Address {
+  connectionString: string;
+  user: string;
+  /** Where the control tables of IBM's Capture program are. */
+  captureSchema: string;
+}
+
+export function parseUrl(given: string): Address {
+  const { url, tls } = splitTls(given);
+  const { hostname, port, pathname, username, password, searchParams } = parse(url);
+  if (!hostname || !username || pathname.length < 2)
+    throw new UsageError('A db2:// URL lacks its user, host or database.', FORM);
+  if ([...searchParams.keys()].some((name) => name !== CAPTURE_SCHEMA)) {
+    throw new UsageError(
+      'A db2:// URL has a parameter that is not known.',
+      `It takes ${CAPTURE_SCHEMA}, sslmode and sslrootcert.`,
+    );
+  }
+  if (tls && (tls.cert || !tls.rejectUnauthorized)) {
+    throw new UsageError(
+      "Db2's client always checks the server's certificate, and takes none of its own in PEM form.",
+      'Use sslmode=verify-full or verify-ca, without sslcert.',
+    );
+  }
+  const keywords = Object.entries({
+    DATABASE: pathname.slice(1),
+    HOSTNAME: hostname,
+    PORT: port || '50000',
+    PROTOCOL: 'TCPIP',
+    UID: username,
+    PWD: password,
+    ConnectTimeout: '15',
+    ...(tls && { Security: 'SSL', SSLClientHostnameValidation: tls.checkServerIdentity ? 'OFF' : 'BASIC' }),
+    ...(tls && tls.ca && { SSLServerCertificate: new URL(given).searchParams.get('sslrootcert')! }),
+  });
+  if (keywords.some(([, value]) => /[;\0]/.test(value))) {
+    throw new UsageError(
+      "Db2's client cannot take a semicolon in any part of a URL.",
+      'Choose a password or name without one.',
+    );
+  }
+  return {
+    connectionString: keywords.map(([keyword, value]) => `${keyword}=${value};`).join(''),
+    user: username.toUpperCase(),
+    captureSchema: (searchParams.get(CAPTURE_SCHEMA) || 'ASN').toUpperCase(),
+  };
+}
+
+function parse(url: string) {
+  try {
+    const { hostname, port, searchParams, pathname, username, password } = new URL(url);
+    const decode = decodeURIComponent;
+    return { hostname, port, searchParams, pathname: decode(pathname), username: decode(username), password: decode(password) };
+  } catch {
+    // The error would quote the password.
+    throw new UsageError('A db2:// URL is malformed.', `${FORM} Percent-encode signs in the password.`);
+  }
+}
