@@ -1,4 +1,4 @@
-import { formatTableName } from '../../model/table.ts';
+import { formatTableName, type TableName } from '../../model/table.ts';
 import { MarkerTable } from '../common/marker-table.ts';
 import type { Database, Step } from '../engine.ts';
 import type { Alteration, CapturedTable, CapturePlan, LogReaderId, ReleasePlan } from '../source.ts';
@@ -8,14 +8,22 @@ import { qualified } from './dialect.ts';
 import { Privileges } from './privileges.ts';
 import { readReleased } from './pruning.ts';
 import { RegistrationSteps, type SourceLayout } from './registration-steps.ts';
-import { claimOf, driftOf, isFor, MARKERS_ID, misfitOf, type Registration, readLayouts, readRegistrations } from './registrations.ts';
+import {
+  claimOf,
+  driftOf,
+  isFor,
+  MARKERS_ID,
+  misfitOf,
+  type Registration,
+  readLayouts,
+  readRegistrations,
+} from './registrations.ts';
 import { checkCapture, tableProblems } from './source-checks.ts';
 import { gentleStep } from './steps.ts';
 
 type Wanted = SourceLayout & Pick<Db2Table, 'id' | 'logsChanges'>;
 
-const setCapture = (table: SourceLayout | Registration['source'], to: string) =>
-  `ALTER TABLE ${qualified(table)} DATA CAPTURE ${to}`;
+const setCapture = (table: TableName, to: string) => `ALTER TABLE ${qualified(table)} DATA CAPTURE ${to}`;
 
 export async function planCapture(
   db: Database,
@@ -30,19 +38,26 @@ export async function planCapture(
     problems.push({ problem: 'Db2 has no publications.', remedy: 'Remove `publication:` from the database.' });
   const tables = [...new Map(captured.map(({ table }) => [table.id, table as Db2Table])).values()];
   for (const table of tables)
-    problems.push(...tableProblems(table), ...(await privileges.onTable(table, table.logsChanges ? ['SELECT'] : ['SELECT', 'ALTER'])));
+    problems.push(
+      ...tableProblems(table),
+      ...(await privileges.onTable(table, table.logsChanges ? ['SELECT'] : ['SELECT', 'ALTER'])),
+    );
   if (!isReadable) return plan;
 
   const steps = new RegistrationSteps(db, capture, reader);
   const markers = new MarkerTable(db.dialect, reader);
-  if (!(await markers.exists(db))) plan.steps.push(markers.create(db, async () => capture.schema, { then: [setCapture(markers.name, 'CHANGES')] }));
+  const [markerTable] = (await db.describe([markers.name])) as (Db2Table | undefined)[];
+  if (!markerTable) plan.steps.push(markers.create(db, async () => capture.schema));
   if (!(await readReleased(capture, reader))) plan.steps.push(steps.keepChanges());
   const { code, name } = db.dialect.types;
   const columns = [
     { name: 'MARKER_ID', type: code, large: false },
     { name: 'BODY', type: name, large: false },
   ];
-  const wanted: Wanted[] = [{ ...markers.name, id: MARKERS_ID, logsChanges: true, columns }, ...tables];
+  const wanted: Wanted[] = [
+    { ...markers.name, id: MARKERS_ID, logsChanges: markerTable?.logsChanges ?? false, columns },
+    ...tables,
+  ];
   const registrations = await readRegistrations(capture);
   const layouts = await readLayouts(
     capture,
@@ -69,14 +84,18 @@ export async function planCapture(
     const isOfAnotherTable = registration?.claims.some((one) => one.reader && one.tableId !== table.id);
     const isStale = registration?.isOurs && (misfit || isOfAnotherTable || !registration.isActive);
     if (isStale) stale.push(registration);
-    if (!table.logsChanges) plan.alterations.push({ tableId: table.id, previous: 'NONE' });
+    if (!table.logsChanges && table.id !== MARKERS_ID) plan.alterations.push({ tableId: table.id, previous: 'NONE' });
     starts.set(table.id, [
-      ...(table.logsChanges ? [] : [gentleStep(db, `Log whole rows of ${formatTableName(table)}`, [setCapture(table, 'CHANGES')])]),
+      ...(table.logsChanges
+        ? []
+        : [gentleStep(db, `Log whole rows of ${formatTableName(table)}`, [setCapture(table, 'CHANGES')])]),
       ...(!registration || isStale ? [steps.register(table)] : []),
       steps.start(table, table.id),
     ]);
     if (table.columns.some(({ large }) => large))
-      notices.push(`The LOBs of ${formatTableName(table)} are read from the table, and may be newer than their transaction.`);
+      notices.push(
+        `The LOBs of ${formatTableName(table)} are read from the table, and may be newer than their transaction.`,
+      );
   }
   // A table that has been renamed is still registered under its old name.
   const renamed = registrations.filter((one) => {

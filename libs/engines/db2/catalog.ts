@@ -100,7 +100,10 @@ async function describeSome(session: SqlSession, names: TableName[]): Promise<(D
       logsChanges: row.datacapture !== 'N',
       byColumn: row.tableorg === 'C',
       hidesValues: row.control!.trim() !== '',
-      triggers: triggers(self).map((one) => ({ name: { schema: one.trigschema!, name: one.trigname! }, text: one.text! })),
+      triggers: triggers(self).map((one) => ({
+        name: { schema: one.trigschema!, name: one.trigname! },
+        text: one.text!,
+      })),
       foreignKeys,
       hasSideEffects: triggers(self).length + foreignKeys.length > 0,
     };

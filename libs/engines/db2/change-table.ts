@@ -71,15 +71,25 @@ export class ChangeTable {
   }
 
   /** `after` is a whole transaction, or the last row read. */
-  async page(connection: Db2Connection, after: Position | ChangeRow, upTo: Position, rows: number): Promise<ChangeRow[]> {
+  async page(
+    connection: Db2Connection,
+    after: Position | ChangeRow,
+    upTo: Position,
+    rows: number,
+  ): Promise<ChangeRow[]> {
     const from = sequence(typeof after === 'bigint' ? after : after.commit);
     const query = (condition: string, count: number) =>
-      connection.cells(raw(`${this.select} WHERE ${condition} ORDER BY c.IBMSNAP_COMMITSEQ, c.IBMSNAP_INTENTSEQ ${limit(count)}`));
+      connection.cells(
+        raw(`${this.select} WHERE ${condition} ORDER BY c.IBMSNAP_COMMITSEQ, c.IBMSNAP_INTENTSEQ ${limit(count)}`),
+      );
     // Apart, because with OR each page of a large transaction would scan it from its start.
     const rest =
       typeof after === 'bigint'
         ? []
-        : await query(`c.IBMSNAP_COMMITSEQ = ${from} AND c.IBMSNAP_INTENTSEQ > X'${after.intent.toString('hex')}'`, rows);
+        : await query(
+            `c.IBMSNAP_COMMITSEQ = ${from} AND c.IBMSNAP_INTENTSEQ > X'${after.intent.toString('hex')}'`,
+            rows,
+          );
     const later = `c.IBMSNAP_COMMITSEQ > ${from} AND c.IBMSNAP_COMMITSEQ <= ${sequence(upTo)}`;
     const found = rest.length < rows ? rest.concat(await query(later, rows - rest.length)) : rest;
     return found.map(([commit, intent, letter, time, id, ...cells]) => ({
@@ -98,11 +108,19 @@ export class ChangeTable {
     const first = columns.map((column, at) => (column.large ? undefined : textOf(column, cells[at])));
     if (operation !== UPDATE) return operation === INSERT ? { after: first } : { before: first };
     let next = columns.length;
-    return { before: columns.map((column) => (column.large ? undefined : textOf(column, cells[next++]))), after: first };
+    return {
+      before: columns.map((column) => (column.large ? undefined : textOf(column, cells[next++]))),
+      after: first,
+    };
   }
 
   /** Fetches those that the change wrote, and all if the row has a new key, under which earlier fetches missed it. */
-  addLobs(connection: Db2Connection, { cells }: ChangeRow, before: Image | undefined, after: Image): Promise<void> | undefined {
+  addLobs(
+    connection: Db2Connection,
+    { cells }: ChangeRow,
+    before: Image | undefined,
+    after: Image,
+  ): Promise<void> | undefined {
     if (this.lobs.length === 0) return undefined;
     const isNew = !before || this.key.some((at) => before[at] !== after[at]);
     const written = this.lobs.filter((at) => isNew || String(cells[at] ?? '').trim() !== '');

@@ -2,7 +2,7 @@ import { createHash, randomInt } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import sql, { raw, type Sql } from 'sql-template-tag';
 import { fault, hasState, LEASE_SECONDS, type SqlSession } from '../engine.ts';
-import { quote } from './dialect.ts';
+import { userOf } from './dialect.ts';
 import { NOT_PERMITTED } from './errors.ts';
 
 // Db2 has no advisory locks. Instead a connection writes its claims into its accounting string, which the others see
@@ -33,7 +33,7 @@ export async function announce(session: SqlSession, lease: string | undefined, c
 export function monitor(session: SqlSession, query: Sql) {
   return session.query(query).catch((error) => {
     if (!hasState(error, NOT_PERMITTED)) throw error;
-    const user = quote(session.dialect.defaultSchema);
+    const user = userOf(session);
     const grant = (name: string) => `GRANT EXECUTE ON FUNCTION SYSPROC.${name} TO USER ${user};`;
     const remedy = `Run: ${grant('MON_GET_CONNECTION')} ${grant('MON_GET_DATABASE')}`;
     throw fault(NOT_PERMITTED, `The user ${user} may not see the database's connections. ${remedy}`);
@@ -106,8 +106,10 @@ export class Claims {
   private async force(peers: Peer[]): Promise<void> {
     const handles = peers.filter(({ isSelf, isSameUser }) => isSameUser && !isSelf).map(({ handle }) => handle);
     if (handles.length === 0) return;
-    await this.session.execute(sql`CALL SYSPROC.ADMIN_CMD(${`FORCE APPLICATION (${handles.join(', ')})`})`).catch((error) => {
-      if (!hasState(error, NOT_PERMITTED)) throw error;
-    });
+    await this.session
+      .execute(sql`CALL SYSPROC.ADMIN_CMD(${`FORCE APPLICATION (${handles.join(', ')})`})`)
+      .catch((error) => {
+        if (!hasState(error, NOT_PERMITTED)) throw error;
+      });
   }
 }

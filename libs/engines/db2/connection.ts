@@ -19,7 +19,7 @@ export class Db2Connection implements SqlConnection {
     private readonly driver: Driver,
     readonly address: Address,
   ) {
-    this.dialect = dialectFor(address.user);
+    this.dialect = dialectFor(address);
   }
 
   static async open(url: string): Promise<Db2Connection> {
@@ -42,7 +42,9 @@ export class Db2Connection implements SqlConnection {
     const found: Row[] = [];
     for (let reply = first; ; reply = await this.driver.call({ call: 'fetch' })) {
       for (const row of reply.rows!)
-        found.push(Object.fromEntries(row.map((cell, i) => [names[i], typeof cell === 'number' ? String(cell) : cell])));
+        found.push(
+          Object.fromEntries(row.map((cell, i) => [names[i], typeof cell === 'number' ? String(cell) : cell])),
+        );
       if (!reply.more) return found;
     }
   }

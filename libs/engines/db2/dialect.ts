@@ -1,7 +1,9 @@
 import sql from 'sql-template-tag';
 import type { TableName } from '../../model/table.ts';
 import type { Dialect } from '../dialect.ts';
+import type { SqlSession } from '../engine.ts';
 import { typeFor } from './types.ts';
+import type { Address } from './url.ts';
 
 export const ENGINE = 'db2';
 export const LONGEST_NAME_BYTES = 128;
@@ -15,10 +17,17 @@ export const limit = (rows: number) => `FETCH FIRST ${rows} ROWS ONLY`;
 export const micros = (time: string) =>
   `(((CAST(DAYS(${time}) AS BIGINT) - ${EPOCH_DAY}) * 86400 + MIDNIGHT_SECONDS(${time})) * 1000000 + MICROSECOND(${time}))`;
 
-/** A name with no schema lies in the user's own. */
-export const dialectFor = (user: string): Dialect => ({
+interface Db2Dialect extends Dialect {
+  user: string;
+}
+
+/** The session's user, as GRANT names it. */
+export const userOf = ({ dialect }: SqlSession) => quote((dialect as Db2Dialect).user);
+
+export const dialectFor = ({ user, currentSchema }: Address): Db2Dialect => ({
+  user,
   engine: ENGINE,
-  defaultSchema: user,
+  defaultSchema: currentSchema,
   nameCase: 'upper',
   quote,
   table: qualified,

@@ -10,7 +10,13 @@ export interface Failure {
 export const LOCK_NOT_AVAILABLE = '55P03';
 export const NOT_PERMITTED = '42501';
 
-const BY_CODE: Record<number, string> = { [-30082]: '28P01', [-30061]: '3D000', [-1224]: '57P01', [-1776]: '25006', [-1092]: NOT_PERMITTED };
+const BY_CODE: Record<number, string> = {
+  [-30082]: '28P01',
+  [-30061]: '3D000',
+  [-1224]: '57P01',
+  [-1776]: '25006',
+  [-1092]: NOT_PERMITTED,
+};
 const BY_STATE: Record<string, string> = {
   '01004': '22001',
   '23001': '23503',
@@ -27,7 +33,10 @@ const TRANSIENT_STATES = /^(08|40|57|58|55P03|25006)/;
 const LOCK_CODES = [-911, -913];
 
 export function translate({ message, sqlcode = 0, sqlstate }: Failure): DatabaseError {
-  const detail = message.replace(/^(\[[^\]]*\])+\s*/, '').replace(/\s+/g, ' ').trim();
+  const detail = message
+    .replace(/^(\[[^\]]*\])+\s*/, '')
+    .replace(/\s+/g, ' ')
+    .trim();
   const lockState = /"68"/.test(detail) ? LOCK_NOT_AVAILABLE : '40P01';
   const state = LOCK_CODES.includes(sqlcode)
     ? lockState

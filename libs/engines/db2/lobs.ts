@@ -24,8 +24,12 @@ export async function fillLobs(
 ): Promise<void> {
   if (places.length === 0) return;
   const list = places.map((at) => selectable(columns[at]!, quote(columns[at]!.name))).join(', ');
-  const key = keyPlaces(table, columns).map((at) => sql`${raw(quote(columns[at]!.name))} = ${typed(columns[at]!, row[at]!)}`);
-  const [cells] = await connection.cells(sql`SELECT ${raw(`${list} FROM ${qualified(table)}`)} WHERE ${join(key, ' AND ')}`);
+  const key = keyPlaces(table, columns).map(
+    (at) => sql`${raw(quote(columns[at]!.name))} = ${typed(columns[at]!, row[at]!)}`,
+  );
+  const [cells] = await connection.cells(
+    sql`SELECT ${raw(`${list} FROM ${qualified(table)}`)} WHERE ${join(key, ' AND ')}`,
+  );
   for (const [i, at] of places.entries()) {
     const column = columns[at]!;
     row[at] = textOf(column, cells ? cells[i] : column.nullable ? null : Buffer.alloc(0));

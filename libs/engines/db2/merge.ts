@@ -9,7 +9,8 @@ interface Cursor {
 }
 
 const head = ({ rows, at }: Cursor) => rows[at]!;
-const precedes = (a: ChangeRow, b: ChangeRow) => (a.commit === b.commit ? a.intent.compare(b.intent) < 0 : a.commit < b.commit);
+const precedes = (a: ChangeRow, b: ChangeRow) =>
+  a.commit === b.commit ? a.intent.compare(b.intent) < 0 : a.commit < b.commit;
 
 /**
  * Yields the tables' changes in the order of the log, holding one page of each. `verify` runs between reading rows and

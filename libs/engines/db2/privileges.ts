@@ -2,7 +2,7 @@ import sql, { raw } from 'sql-template-tag';
 import type { Problem } from '../../model/errors.ts';
 import { formatTableName, type TableName } from '../../model/table.ts';
 import type { SqlRow, SqlSession } from '../engine.ts';
-import { qualified, quote } from './dialect.ts';
+import { qualified, quote, userOf } from './dialect.ts';
 
 export type Privilege = 'SELECT' | 'INSERT' | 'UPDATE' | 'DELETE' | 'ALTER';
 export const WRITING: Privilege[] = ['SELECT', 'INSERT', 'UPDATE', 'DELETE'];
@@ -29,7 +29,7 @@ export class Privileges {
   }
 
   private get user(): string {
-    return quote(this.session.dialect.defaultSchema);
+    return userOf(this.session);
   }
 
   async onTable(table: TableName, needed: Privilege[]): Promise<Problem[]> {
@@ -57,7 +57,9 @@ export class Privileges {
     if (holds(this.onDatabase, 'DBADM')) return [];
     const { user } = this;
     const hasRoom = exists ? holds(this.onSchema(schema), 'CREATEIN', 'SCHEMAADM') : quote(schema) === user;
-    const room = exists ? `GRANT CREATEIN ON SCHEMA ${quote(schema)} TO USER` : `CREATE SCHEMA ${quote(schema)} AUTHORIZATION`;
+    const room = exists
+      ? `GRANT CREATEIN ON SCHEMA ${quote(schema)} TO USER`
+      : `CREATE SCHEMA ${quote(schema)} AUTHORIZATION`;
     const statements = [
       ...(holds(this.onDatabase, 'CREATETAB') ? [] : [`GRANT CREATETAB ON DATABASE TO USER ${user};`]),
       ...(hasRoom ? [] : [`${room} ${user};`]),

@@ -19,7 +19,9 @@ export function holdChanges({ session }: CaptureProgram, lease: string | undefin
 /** Lets Capture prune the change-data tables. Returns how far, which is less than asked while something holds them. */
 export async function release(capture: CaptureProgram, reader: LogReaderId, wanted: Position): Promise<Position> {
   const { session } = capture;
-  const holds = (await readPeers(session)).flatMap(({ claims }) => claims.filter((claim) => /^keep:[0-9a-f]{32}$/.test(claim)));
+  const holds = (await readPeers(session)).flatMap(({ claims }) =>
+    claims.filter((claim) => /^keep:[0-9a-f]{32}$/.test(claim)),
+  );
   const upTo = earliest([wanted, ...holds.map((hold) => parsePosition(hold.slice(HOLD.length)))]);
   const point = raw(sequence(upTo));
   // The time is that of the oldest unread commit, by which Capture's retention limit goes.
@@ -42,11 +44,14 @@ export async function readReleased(capture: CaptureProgram, reader: LogReaderId)
   const [row] = await capture.session.query(sql`
     SELECT s.SYNCHPOINT, ${raw(micros('s.SYNCHTIME'))} AS unread_since,
            (SELECT MAX(${raw(micros('r.SYNCHTIME'))}) FROM ${capture.table('REGISTER')} r WHERE GLOBAL_RECORD = 'Y') AS captured_at,
-           (SELECT MAX(RETENTION_LIMIT) FROM ${capture.table('CAPPARMS')}) AS minutes
+           (SELECT MAX(RETENTION_LIMIT) FROM ${capture.table('CAPPARMS')}) AS retention_minutes
       FROM ${capture.table('PRUNE_SET')} s WHERE ${own(reader)}`);
   if (!row) return undefined;
   const age = Number(row.captured_at) - Number(row.unread_since ?? row.captured_at);
-  return { released: positionOf(row.synchpoint)!, isExpired: row.minutes !== null && age > Number(row.minutes) * 60e6 };
+  return {
+    released: positionOf(row.synchpoint)!,
+    isExpired: row.retention_minutes !== null && age > Number(row.retention_minutes) * 60e6,
+  };
 }
 
 /** Whether Capture has pruned changes that come after both `position` and the start of a claim on them. */

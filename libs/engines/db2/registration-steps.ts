@@ -3,7 +3,7 @@ import { raw } from 'sql-template-tag';
 import { QrelayError } from '../../model/errors.ts';
 import { START } from '../../model/position.ts';
 import { formatTableName, type TableName } from '../../model/table.ts';
-import { type Database, type Step } from '../engine.ts';
+import type { Database, Step } from '../engine.ts';
 import type { LogReaderId } from '../source.ts';
 import { type CaptureProgram, OURS, sequence } from './capture-program.ts';
 import { literal, qualified, quote } from './dialect.ts';
@@ -61,7 +61,9 @@ export class RegistrationSteps {
 
   /** Old values are always kept, since a load needs them to take a table back to its snapshot. */
   register(table: SourceLayout): Step {
-    const hash = createHash('sha256').update(`${this.capture.schema} ${qualified(table)}`).digest('hex');
+    const hash = createHash('sha256')
+      .update(`${this.capture.schema} ${qualified(table)}`)
+      .digest('hex');
     const changes = { schema: this.reader.controlSchema, name: `${OURS}_CD_${hash.slice(0, 16).toUpperCase()}` };
     const prefix = prefixFor(table)!;
     const definitions = [
@@ -136,13 +138,17 @@ export class RegistrationSteps {
     const register = this.capture.name('REGISTER');
     const stops = registrations
       .filter(({ isRunning }) => isRunning)
-      .map(({ source }) => this.signal('CAPSTOP', literal(`${source.schema}.${source.name}`), `${register} WHERE ${ofSource(source)}`));
+      .map(({ source }) =>
+        this.signal('CAPSTOP', literal(`${source.schema}.${source.name}`), `${register} WHERE ${ofSource(source)}`),
+      );
     const stop = async () => {
       for (const statement of stops) await this.db.execute(raw(statement));
       await this.capture.now();
     };
     return [
-      ...(stops.length > 0 ? [{ summary: "Stop Db2's Capture program on these tables, and wait for it", sql: stops, run: stop }] : []),
+      ...(stops.length > 0
+        ? [{ summary: "Stop Db2's Capture program on these tables, and wait for it", sql: stops, run: stop }]
+        : []),
       ...registrations.map(({ source, changes, hasChangeTable }) =>
         sqlStep(this.db, `Remove the registration of ${formatTableName(source)}`, [
           `DELETE FROM ${this.capture.name('PRUNCNTL')} WHERE ${ofSource(source)}`,

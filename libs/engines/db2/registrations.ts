@@ -48,7 +48,7 @@ export async function readRegistrations(capture: CaptureProgram): Promise<Regist
            RTRIM(r.CD_TABLE) AS cd_table, r.BEFORE_IMG_PREFIX, r.CHG_UPD_TO_DEL_INS, r.RECAPTURE,
            RTRIM(r.DESCRIPTION) AS description, r.STATE, r.STATE_INFO, r.CD_OLD_SYNCHPOINT, r.CD_NEW_SYNCHPOINT,
            ${tableId('s')} AS source_id, s.ALTER_TIME AS source_version, s.DATACAPTURE, c.ALTER_TIME AS cd_version,
-           RTRIM(p.TARGET_SERVER) AS program, RTRIM(p.APPLY_QUAL) AS reader, p.TARGET_TABLE, p.SYNCHPOINT
+           RTRIM(p.TARGET_SERVER) AS claimant, RTRIM(p.APPLY_QUAL) AS reader, p.TARGET_TABLE, p.SYNCHPOINT
       FROM ${capture.table('REGISTER')} r
       LEFT JOIN SYSCAT.TABLES s ON s.TABSCHEMA = r.SOURCE_OWNER AND s.TABNAME = r.SOURCE_TABLE
       LEFT JOIN SYSCAT.TABLES c ON c.TABSCHEMA = r.CD_OWNER AND c.TABNAME = r.CD_TABLE
@@ -76,9 +76,9 @@ export async function readRegistrations(capture: CaptureProgram): Promise<Regist
         claims: [],
       });
     }
-    if (row.program === null) continue;
+    if (row.claimant === null) continue;
     registrations.at(-1)!.claims.push({
-      reader: row.program === OURS ? row.reader! : undefined,
+      reader: row.claimant === OURS ? row.reader! : undefined,
       tableId: row.target_table!,
       after: positionOf(row.synchpoint) || undefined,
     });
@@ -112,7 +112,9 @@ export function misfitOf({ registration: { prefix, hasEveryUpdate }, source, cha
   if (!prefix || !hasEveryUpdate) return 'its registration does not keep each update as one row with the old values';
   const types = new Map(changes.columns.map(({ name, type }) => [name, type]));
   const isKept = (column: Db2Column) =>
-    isLob(column) ? types.has(column.name) : ['', prefix].every((front) => types.get(front + column.name) === column.type);
+    isLob(column)
+      ? types.has(column.name)
+      : ['', prefix].every((front) => types.get(front + column.name) === column.type);
   const missing = source?.columns.find((column) => !isKept(column));
   return missing && `the column ${missing.name} is not in ${formatTableName(changes)} as it is in the table`;
 }

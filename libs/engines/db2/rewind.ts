@@ -16,7 +16,8 @@ export interface Movement {
   row: Row;
 }
 
-export const unsettled = (why: string) => new DatabaseError(`The rows could not be read as of one moment: ${why}.`, '40001', true);
+export const unsettled = (why: string) =>
+  new DatabaseError(`The rows could not be read as of one moment: ${why}.`, '40001', true);
 
 /** With a key: a row that no change touched is as the scan saw it, and any other as its first change found it. */
 export class KeyedRewind {
@@ -38,7 +39,7 @@ export class KeyedRewind {
     this.touched.set(key, undefined);
     if (early.commit !== commit) return false;
     if (early.row !== JSON.stringify(row)) return true;
-    if (moved) throw unsettled('equal rows took over each other\'s keys');
+    if (moved) throw unsettled("equal rows took over each other's keys");
     return false;
   }
 
@@ -84,6 +85,7 @@ export class KeylessRewind {
 
   /** The rows that had gone before the scan began. */
   *departed(): Generator<Row> {
-    for (const [id, growth] of this.growth) for (let n = growth; n < 0 && !this.unsure.has(id); n++) yield JSON.parse(id);
+    for (const [id, growth] of this.growth)
+      for (let n = growth; n < 0 && !this.unsure.has(id); n++) yield JSON.parse(id);
   }
 }

@@ -1,8 +1,8 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
-import { fault } from '../engine.ts';
 import type { Position } from '../../model/position.ts';
 import { type Column, formatTableName, keyOf, type Table } from '../../model/table.ts';
 import { type Body, Spool } from '../../runtime/spool.ts';
+import { fault } from '../engine.ts';
 import { type CaptureProgram, positionOf, sequence } from './capture-program.ts';
 import type { Db2Column, Db2Table } from './catalog.ts';
 import type { Db2Connection } from './connection.ts';
@@ -93,10 +93,12 @@ export class RewoundView extends TableView {
     try {
       let unsure: Set<string> | undefined;
       for (let scans = 0; unsure?.size !== 0; scans++) {
-        if (scans === MOST_SCANS) throw unsettled(`${formatTableName(table)} has no key, and some of its rows never rest`);
+        if (scans === MOST_SCANS)
+          throw unsettled(`${formatTableName(table)} has no key, and some of its rows never rest`);
         const rewind: KeylessRewind = new KeylessRewind(await this.capture.progress(), unsure);
         await this.scan(table, columns, rest, scanned);
-        for await (const movements of this.movements(table, columns, rest)) for (const one of movements) rewind.add(one);
+        for await (const movements of this.movements(table, columns, rest))
+          for (const one of movements) rewind.add(one);
         for (const rows of scanned.drain()) yield rows.filter((row) => rewind.wasThere(row));
         for (const row of rewind.departed()) yield [row];
         unsure = rewind.unsure;
@@ -134,7 +136,8 @@ export class RewoundView extends TableView {
   /** Throws unless the change-data table holds every change since the position. */
   private async registrationOf(table: Db2Table): Promise<Registration> {
     const registration = (await readRegistrations(this.capture)).find((one) => isFor(one, table));
-    const isUnbroken = registration?.isActive && registration.sourceId === table.id && registration.oldest <= this.position;
+    const isUnbroken =
+      registration?.isActive && registration.sourceId === table.id && registration.oldest <= this.position;
     const why = isUnbroken
       ? misfitOf((await readLayouts(this.capture, [registration]))[0]!)
       : "Db2's Capture program has not kept all its changes";

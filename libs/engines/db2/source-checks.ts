@@ -45,7 +45,8 @@ export async function checkCapture(capture: CaptureProgram, privileges: Privileg
   if (closed.length > 0) return { problems: [...problems, ...closed], notices, isReadable: false };
 
   const started = await session.query(sql`SELECT STATE FROM ${capture.table('REGISTER')} WHERE GLOBAL_RECORD = 'Y'`);
-  if (started.length === 0) problems.push({ problem: "Db2's Capture program has never run.", remedy: capture.howToStart });
+  if (started.length === 0)
+    problems.push({ problem: "Db2's Capture program has never run.", remedy: capture.howToStart });
   const [settings] = await session.query(sql`SELECT * FROM ${capture.table('CAPPARMS')}`);
   const seconds = Number(settings?.commit_interval ?? 30);
   if (seconds > SLOW_SECONDS) {
@@ -59,7 +60,8 @@ export async function checkCapture(capture: CaptureProgram, privileges: Privileg
 export function tableProblems(table: Db2Table): Problem[] {
   const name = formatTableName(table);
   const problems = valueProblems(table);
-  const refuse = (problem: string, remedy: string) => problems.push({ problem, remedy: `${remedy}, or leave the table out.` });
+  const refuse = (problem: string, remedy: string) =>
+    problems.push({ problem, remedy: `${remedy}, or leave the table out.` });
   for (const column of table.columns) {
     if (column.kind === 'boolean' || column.kind === 'xml') {
       refuse(
@@ -70,8 +72,10 @@ export function tableProblems(table: Db2Table): Problem[] {
     if (Buffer.byteLength(column.name) >= LONGEST_NAME_BYTES || column.name.startsWith('IBMSNAP_'))
       refuse(`The column ${column.name} of ${name} can have no place in a change-data table.`, 'Rename it');
   }
-  if (!prefixFor(table)) refuse(`The columns of ${name} leave no names for their old values.`, 'Rename those that start with X');
-  if (table.byColumn) refuse(`${name} is organized by column, and its changes cannot be captured.`, 'Organize it by row');
+  if (!prefixFor(table))
+    refuse(`The columns of ${name} leave no names for their old values.`, 'Rename those that start with X');
+  if (table.byColumn)
+    refuse(`${name} is organized by column, and its changes cannot be captured.`, 'Organize it by row');
   if (keyOf(table).length === 0 && table.columns.some(({ large }) => large))
     refuse(`${name} has LOBs, which are fetched by key, and no key.`, 'Add a primary key');
   return problems;

@@ -62,7 +62,10 @@ export class Db2Source implements Source {
       async tables(position) {
         const claimed = await readClaimed(capture, reader.id);
         if (hasGap(claimed, reader.id, position)) throw changesLost();
-        return [...claimed.values()].map((registration) => ({ registration, claim: claimOf(registration, reader.id)! }));
+        return [...claimed.values()].map((registration) => ({
+          registration,
+          claim: claimOf(registration, reader.id)!,
+        }));
       },
       release: async (upTo) => (aside ? upTo : release(capture, reader, upTo)),
     };

@@ -18,7 +18,9 @@ const valuesOf = (batch: TextBatch, row: TextRow, part: Part) =>
 
 function rowSource(batch: TextBatch, parts: Part[]): Sql {
   const names = parts.flatMap((part) => batch[part].map((_, i) => `${part}${i}`));
-  const rows = batch.rows.map((row, n) => sql`(${join([raw(String(n)), ...parts.flatMap((part) => valuesOf(batch, row, part))])})`);
+  const rows = batch.rows.map(
+    (row, n) => sql`(${join([raw(String(n)), ...parts.flatMap((part) => valuesOf(batch, row, part))])})`,
+  );
   return sql`(VALUES ${join(rows)}) AS v (${raw(['n', ...names].join(', '))})`;
 }
 

@@ -35,4 +35,3 @@ export function gentleStep(db: Database, summary: string, statements: string[]):
   };
   return { summary, sql: statements, run };
 }
-

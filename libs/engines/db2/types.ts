@@ -58,7 +58,14 @@ export function columnType(row: CatalogType): Db2Type {
     case 'BINARY':
     case 'VARBINARY':
     case 'BLOB':
-      return { family, type: `${family}(${length})`, kind: 'binary', size: length, bytes: length, padded: family === 'BINARY' };
+      return {
+        family,
+        type: `${family}(${length})`,
+        kind: 'binary',
+        size: length,
+        bytes: length,
+        padded: family === 'BINARY',
+      };
     case 'CHARACTER':
     case 'VARCHAR':
     case 'CLOB':
@@ -75,7 +82,8 @@ function stringType({ typename: family, codepage, ...row }: CatalogType, length:
   const padded = family === 'CHARACTER' || family === 'GRAPHIC';
   const stored = { family, padded, bytes: length };
   if (codepage === '0') return { ...stored, type: `${family}(${length}) FOR BIT DATA`, kind: 'binary', size: length };
-  if (!UNICODE_PAGES.includes(codepage)) return { ...stored, type: `${family} in code page ${codepage}`, kind: 'other' };
+  if (!UNICODE_PAGES.includes(codepage))
+    return { ...stored, type: `${family} in code page ${codepage}`, kind: 'other' };
   const isGraphic = /GRAPHIC|DBCLOB/.test(family);
   const units = row.typestringunits ?? (isGraphic ? 'CODEUNITS16' : 'OCTETS');
   const size = Number(row.stringunitslength ?? length);

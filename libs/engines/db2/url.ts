@@ -2,11 +2,13 @@ import { UsageError } from '../../model/errors.ts';
 import { splitTls } from '../../runtime/tls.ts';
 
 const FORM = 'Write it as db2://user:password@host:port/database.';
-const CAPTURE_SCHEMA = 'captureSchema';
+const PARAMETERS = ['captureSchema', 'currentSchema'];
 
 export interface Address {
   connectionString: string;
   user: string;
+  /** Where a table lies whose name has no schema. */
+  currentSchema: string;
   /** Where the control tables of IBM's Capture program are. */
   captureSchema: string;
 }
@@ -16,10 +18,10 @@ export function parseUrl(given: string): Address {
   const { hostname, port, pathname, username, password, searchParams } = parse(url);
   if (!hostname || !username || pathname.length < 2)
     throw new UsageError('A db2:// URL lacks its user, host or database.', FORM);
-  if ([...searchParams.keys()].some((name) => name !== CAPTURE_SCHEMA)) {
+  if ([...searchParams.keys()].some((name) => !PARAMETERS.includes(name))) {
     throw new UsageError(
       'A db2:// URL has a parameter that is not known.',
-      `It takes ${CAPTURE_SCHEMA}, sslmode and sslrootcert.`,
+      `It takes ${PARAMETERS.join(', ')}, sslmode and sslrootcert.`,
     );
   }
   if (tls && (tls.cert || !tls.rejectUnauthorized)) {
@@ -28,6 +30,7 @@ export function parseUrl(given: string): Address {
       'Use sslmode=verify-full or verify-ca, without sslcert.',
     );
   }
+  const authority = tls ? tls.ca && new URL(given).searchParams.get('sslrootcert') : undefined;
   const keywords = Object.entries({
     DATABASE: pathname.slice(1),
     HOSTNAME: hostname,
@@ -37,7 +40,7 @@ export function parseUrl(given: string): Address {
     PWD: password,
     ConnectTimeout: '15',
     ...(tls && { Security: 'SSL', SSLClientHostnameValidation: tls.checkServerIdentity ? 'OFF' : 'BASIC' }),
-    ...(tls && tls.ca && { SSLServerCertificate: new URL(given).searchParams.get('sslrootcert')! }),
+    ...(authority && { SSLServerCertificate: authority }),
   });
   if (keywords.some(([, value]) => /[;\0]/.test(value))) {
     throw new UsageError(
@@ -48,7 +51,8 @@ export function parseUrl(given: string): Address {
   return {
     connectionString: keywords.map(([keyword, value]) => `${keyword}=${value};`).join(''),
     user: username.toUpperCase(),
-    captureSchema: (searchParams.get(CAPTURE_SCHEMA) || 'ASN').toUpperCase(),
+    currentSchema: (searchParams.get('currentSchema') || username).toUpperCase(),
+    captureSchema: (searchParams.get('captureSchema') || 'ASN').toUpperCase(),
   };
 }
 
@@ -56,7 +60,14 @@ function parse(url: string) {
   try {
     const { hostname, port, searchParams, pathname, username, password } = new URL(url);
     const decode = decodeURIComponent;
-    return { hostname, port, searchParams, pathname: decode(pathname), username: decode(username), password: decode(password) };
+    return {
+      hostname,
+      port,
+      searchParams,
+      pathname: decode(pathname),
+      username: decode(username),
+      password: decode(password),
+    };
   } catch {
     // The error would quote the password.
     throw new UsageError('A db2:// URL is malformed.', `${FORM} Percent-encode signs in the password.`);

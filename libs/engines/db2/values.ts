@@ -41,7 +41,9 @@ export function textOf(column: Db2Column, cell: Cell | undefined): Value {
     case 'float':
       return floatText(cell as number, column.size === 4);
     case 'timestamp': {
-      const [, date, hours, minutes, seconds, fraction] = /^(.{10}).(\d\d).(\d\d).(\d\d)\.?(\d*?)0*$/.exec(cell as string)!;
+      const [, date, hours, minutes, seconds, fraction] = /^(.{10}).(\d\d).(\d\d).(\d\d)\.?(\d*?)0*$/.exec(
+        cell as string,
+      )!;
       return `${date} ${hours}:${minutes}:${seconds}${fraction && `.${fraction}`}`;
     }
     case 'binary':

@@ -43,7 +43,10 @@ export async function watch(
       const subscriber: Subscriber = {
         async tables(position) {
           const found = await claimsOn(own, tableIds);
-          if (found.length < tableIds.length || found.some(({ registration }) => isPrunedPast(registration, position, position)))
+          if (
+            found.length < tableIds.length ||
+            found.some(({ registration }) => isPrunedPast(registration, position, position))
+          )
             throw changesLost();
           return found;
         },
