@@ -8,6 +8,7 @@ import type { Blueprint } from '../source.ts';
 import type { Target } from '../target.ts';
 import type { Db2Column, Db2Table } from './catalog.ts';
 import { APPLICATION } from './claims.ts';
+import { Db2Cutover } from './cutover.ts';
 import { ENGINE, LONGEST_NAME_BYTES, qualified, quote } from './dialect.ts';
 import { Privileges, WRITING } from './privileges.ts';
 
@@ -17,7 +18,11 @@ const ONLY_IBM_HAS = ['IBMQREP_CAPPARMS', 'IBMQREP_APPLYPARMS'];
 const BOTH_HAVE = ['IBMQREP_SUBS', 'IBMQREP_SENDQUEUES', 'IBMQREP_SIGNAL', 'IBMQREP_TARGETS', 'IBMQREP_RECVQUEUES'];
 
 export class Db2Target implements Target {
-  constructor(private readonly db: Database) {}
+  readonly cutover: Db2Cutover;
+
+  constructor(private readonly db: Database) {
+    this.cutover = new Db2Cutover(db);
+  }
 
   async check(tables: Table[]): Promise<Problem[]> {
     const privileges = await Privileges.read(this.db);

@@ -27,12 +27,12 @@ public class Db2Log implements Trigger {
   public void fire(Connection connection, Object[] before, Object[] after) throws SQLException {
     long intent = SEQUENCE.addAndGet(8);
     RECORDS.put(intent, new Change(schema, table, columns, before, after));
-    update(connection, "INSERT INTO STANDIN.LOG VALUES (?, SESSION_ID(), NULL)", intent);
+    update(connection, "INSERT INTO STANDIN.LOG VALUES (?, SESSION_ID(), 0)", intent);
   }
 
   /** Comes just before COMMIT. The row lock puts commits in the order of their numbers. */
   public static void stamp(Connection connection) throws SQLException {
-    var open = "WRITER = SESSION_ID() AND COMMITSEQ IS NULL";
+    var open = "WRITER = SESSION_ID() AND COMMITSEQ = 0";
     if (query(connection, "SELECT 1 FROM STANDIN.LOG WHERE " + open + " LIMIT 1").isEmpty()) return;
     update(connection, "UPDATE STANDIN.LAST_COMMIT SET COMMITSEQ = COMMITSEQ + 1");
     update(connection, "UPDATE STANDIN.LOG SET COMMITSEQ = ? WHERE " + open, SEQUENCE.addAndGet(8));

@@ -30,10 +30,7 @@ export class Db2StandIn {
 
   async create({ withCapture = true } = {}): Promise<StandInDatabase> {
     const name = uniqueName('db2');
-    const own = await this.h2.createDatabase(
-      name,
-      'MODE=DB2;DEFAULT_NULL_ORDERING=HIGH;OPTIMIZE_REUSE_RESULTS=FALSE;QUERY_CACHE_SIZE=64',
-    );
+    const own = await this.h2.createDatabase(name, 'MODE=DB2;OPTIMIZE_REUSE_RESULTS=FALSE;QUERY_CACHE_SIZE=64');
     for (const statement of statementsOf('system.sql')) await own.execute(statement);
     const url = `db2://db2inst1:${encodeURIComponent(PASSWORD)}@127.0.0.1:${this.h2.port}/${name}`;
     const capture = { paused: !withCapture };
