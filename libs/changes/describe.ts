@@ -64,7 +64,7 @@ export function previewTransactions(changes: ChangeRecord[], bytes: Buffer, limi
   return [...previews.values()];
 }
 
-function shorten(row: RowValues | null): RowValues | null {
+export function shorten(row: RowValues | null): RowValues | null {
   // A cut through a surrogate pair would leave text that is not valid JSON for the database.
   const cut = (value: string) => `${value.slice(0, PREVIEW_CHARACTERS).replace(/[\ud800-\udbff]$/, '')}…`;
   return (

@@ -1,17 +1,20 @@
-import sql, { join } from 'sql-template-tag';
+import sql, { join, raw } from 'sql-template-tag';
 import type { SqlRow } from '../engines/engine.ts';
 import type { RowValues } from '../model/change.ts';
 import { formatPosition, type Position } from '../model/position.ts';
 import type { Micros } from '../model/time.ts';
 import type { Control } from './control.ts';
 import { instant } from './control.ts';
+import { rowToJson } from './stored-rows.ts';
 
 export const EXCEPTIONS = 'ibmqrep_exceptions';
 
-export type Reason = 'NOTFOUND' | 'DUPLICATE' | 'CHECKFAILED' | 'SQLERROR' | 'OKSQLSTATE' | 'SKIPPED';
+export const REASONS = ['NOTFOUND', 'DUPLICATE', 'CHECKFAILED', 'SQLERROR', 'OKSQLSTATE', 'SKIPPED'] as const;
+export type Reason = (typeof REASONS)[number];
 
 /** `blocking` stopped its queue, and becomes `retried` when the queue is started. */
-export type ExceptionStatus = 'open' | 'blocking' | 'forced' | 'retried' | 'dismissed';
+export const EXCEPTION_STATUSES = ['open', 'blocking', 'forced', 'retried', 'dismissed'] as const;
+export type ExceptionStatus = (typeof EXCEPTION_STATUSES)[number];
 export const OPEN_STATUSES: ExceptionStatus[] = ['open', 'blocking'];
 
 export interface NewException {
@@ -37,7 +40,6 @@ const SQL_CODES: Partial<Record<Reason, number>> = { NOTFOUND: 100, CHECKFAILED:
 const SQL_STATES: Partial<Record<Reason, string>> = { NOTFOUND: '02000', CHECKFAILED: '02000', DUPLICATE: '23505' };
 
 export function recordExceptions(control: Control, queue: string, exceptions: NewException[]): Promise<void> {
-  const json = (row?: RowValues | null) => (row ? JSON.stringify(row) : null);
   return control.insert(
     EXCEPTIONS,
     exceptions.map((exception) => ({
@@ -54,9 +56,9 @@ export function recordExceptions(control: Control, queue: string, exceptions: Ne
       text: exception.detail ?? exception.summary,
       is_applied: exception.status === 'forced' ? 'Y' : 'N',
       conflict_rule: exception.conflictRule,
-      before_row: json(exception.before),
-      after_row: json(exception.after),
-      found_row: json(exception.found),
+      before_row: rowToJson(exception.before),
+      after_row: rowToJson(exception.after),
+      found_row: rowToJson(exception.found),
       status: exception.status,
     })),
   );
@@ -64,32 +66,68 @@ export function recordExceptions(control: Control, queue: string, exceptions: Ne
 
 export interface ExceptionFilter {
   queue: string;
-  id?: string;
+  ids?: string[];
   subscription?: string;
+  status?: string;
   openOnly?: boolean;
+  reason?: string;
+  operation?: string;
+  /** Recorded at or after the one, and before the other. */
+  since?: Micros;
+  until?: Micros;
+  /** Bounds on the id, which they do not include. */
+  above?: string;
+  below?: string;
 }
 
-function matching({ queue, id, subscription, openOnly }: ExceptionFilter) {
-  const conditions = [sql`recvq = ${queue}`];
-  if (id !== undefined) conditions.push(sql`exception_id = ${id}`);
-  if (subscription !== undefined) conditions.push(sql`subname = ${subscription}`);
+/** Counting further would make every `status` slow just when something is wrong. */
+export const MOST_COUNTED = 10_000;
+
+function matching(control: Control, filter: ExceptionFilter) {
+  const { queue, ids, subscription, status, openOnly, reason, operation, since, until, above, below } = filter;
+  const time = (micros?: Micros) => (micros === undefined ? undefined : control.value(instant(micros)));
+  const conditions = Object.entries({
+    'recvq =': queue,
+    'subname =': subscription,
+    'status =': status,
+    'reason =': reason,
+    'operation =': operation,
+    'exception_time >=': time(since),
+    'exception_time <': time(until),
+    'exception_id >': above,
+    'exception_id <': below,
+  }).flatMap(([test, value]) => (value === undefined ? [] : [sql`${raw(test)} ${value}`]));
+  if (ids) conditions.push(ids.length > 0 ? sql`exception_id IN (${join(ids)})` : sql`1 = 0`);
   if (openOnly) conditions.push(sql`status IN (${join(OPEN_STATUSES)})`);
   return join(conditions, ' AND ');
 }
 
-/** The newest come first. */
-export function readExceptions(control: Control, filter: ExceptionFilter, limit: number): Promise<SqlRow[]> {
-  return control.select(EXCEPTIONS, matching(filter), { order: 'exception_id DESC', limit });
+export function readExceptions(
+  control: Control,
+  filter: ExceptionFilter,
+  limit: number,
+  first: 'newest' | 'oldest' = 'newest',
+): Promise<SqlRow[]> {
+  const order = first === 'newest' ? 'exception_id DESC' : 'exception_id';
+  return control.select(EXCEPTIONS, matching(control, filter), { order, limit });
 }
 
-export async function countOpenExceptions(control: Control, queue: string): Promise<number> {
-  const [row] = await control.select(EXCEPTIONS, matching({ queue, openOnly: true }), { columns: 'COUNT(*) AS total' });
+/** Up to MOST_COUNTED. */
+export async function countExceptions(control: Control, filter: ExceptionFilter): Promise<number> {
+  const limit = raw(control.session.dialect.limit(MOST_COUNTED));
+  const [row] = await control.session.query(sql`
+    SELECT COUNT(*) AS total
+      FROM (SELECT status FROM ${control.name(EXCEPTIONS)} WHERE ${matching(control, filter)} ${limit}) found`);
   return Number(row!.total);
 }
 
+export function countOpenExceptions(control: Control, queue: string): Promise<number> {
+  return countExceptions(control, { queue, openOnly: true });
+}
+
 /** One that blocks its queue is settled by `start` or `queue skip` instead. */
-export function dismissExceptions(control: Control, filter: ExceptionFilter): Promise<number> {
-  return control.update(EXCEPTIONS, { status: 'dismissed' }, sql`${matching(filter)} AND status = 'open'`);
+export function closeExceptions(control: Control, filter: ExceptionFilter, status: 'dismissed' | 'retried') {
+  return control.update(EXCEPTIONS, { status }, sql`${matching(control, filter)} AND status = 'open'`);
 }
 
 export async function retryBlockingExceptions(control: Control, queue: string): Promise<void> {

@@ -2,6 +2,7 @@ import sql, { raw } from 'sql-template-tag';
 import type { Logger } from '../runtime/log.ts';
 import { type Control, instant, NOW } from './control.ts';
 import { EXCEPTIONS } from './exceptions.ts';
+import { CHUNKS, DIFFERENCES, JOBS } from './job-layout.ts';
 import type { Side } from './layout.ts';
 
 const TRACES = { source: 'ibmqrep_captrace', target: 'ibmqrep_applytrace' };
@@ -32,6 +33,7 @@ const PRUNABLE: Record<Side, [table: string, time: string, condition?: string][]
     ['qrelay_tablemon', 'monitor_time'],
     [TRACES.target, 'trace_time'],
     [EXCEPTIONS, 'exception_time', "status IN ('forced', 'retried', 'dismissed')"],
+    [JOBS, 'ended_time'],
   ],
 };
 
@@ -39,5 +41,11 @@ export async function pruneHistory(control: Control, side: Side, keepDays: numbe
   const limit = control.value(instant((Date.now() - keepDays * 86_400_000) * 1000));
   for (const [table, time, condition = '1 = 1'] of PRUNABLE[side]) {
     await control.delete(table, sql`${raw(time)} < ${limit} AND ${raw(condition)}`);
+  }
+  for (const table of side === 'target' ? [CHUNKS, DIFFERENCES] : []) {
+    const owners = await control.select(table, sql`job_id NOT IN (SELECT job_id FROM ${control.name(JOBS)})`, {
+      columns: 'DISTINCT job_id',
+    });
+    for (const { job_id } of owners) await control.delete(table, { job_id });
   }
 }

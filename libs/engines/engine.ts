@@ -2,6 +2,7 @@ import type { Sql } from 'sql-template-tag';
 import type { Problem } from '../model/errors.ts';
 import type { Table, TableName } from '../model/table.ts';
 import type { Dialect } from './dialect.ts';
+import type { OpenReader } from './snapshot.ts';
 import type { Source } from './source.ts';
 import type { RowWriter, Target } from './target.ts';
 
@@ -39,6 +40,10 @@ export interface Database extends SqlSession {
   /** Users' tables. */
   listTables(): Promise<ListedTable[]>;
   describe(names: TableName[]): Promise<(Table | undefined)[]>;
+  /** Opens the snapshot that has this token, from any process, for as long as its first reader is open. */
+  joinSnapshot?(token: string): Promise<OpenReader>;
+  /** A connection of its own, which reads committed rows as they are at each call. */
+  openReader(): Promise<OpenReader>;
   /** What keeps this connection's user from creating these tables. */
   checkCreation(tables: TableName[]): Promise<Problem[]>;
   /** Waits until no other connection holds the lock, and keeps it until this one closes. */

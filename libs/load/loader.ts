@@ -1,48 +1,53 @@
-import { databaseOf } from '../config/config.ts';
+import { type Config, databaseOf, type QueueMapConfig } from '../config/config.ts';
+import type { Control } from '../control/control.ts';
 import { readSubscriptions } from '../control/targets.ts';
+import { leadHere } from '../jobs/run.ts';
+import { createJob, readJobs } from '../jobs/store.ts';
 import type { Subscription } from '../model/subscription.ts';
-import type { Scope } from '../runtime/scope.ts';
-import { supervise } from '../runtime/supervise.ts';
-import { type LoadContext, loadTables } from './load-tables.ts';
+import type { Logger } from '../runtime/log.ts';
+import { pause, type Scope } from '../runtime/scope.ts';
 
-/** Runs a queue map's loads beside its apply, and tries again after whatever goes wrong. */
+const POLL_MS = 500;
+
+/** Sees to it that a queue map has a load job for as long as tables wait for one. With no Redis, it runs the job too. */
 export class Loader {
   private running = false;
   private wanted = false;
-  private spilling = new Set<string>();
 
   constructor(
     private readonly scope: Scope,
-    private readonly context: LoadContext,
+    private readonly context: { config: Config; map: QueueMapConfig; control: Control; log: Logger },
   ) {}
 
-  /** Call once the agents spill for these subscriptions. */
   load(subscriptions: Subscription[]): void {
-    this.spilling = new Set(subscriptions.filter(({ state }) => state === 'loading').map(({ name }) => name));
-    this.wanted = this.spilling.size > 0;
+    this.wanted = subscriptions.some(isLoading);
     if (!this.wanted || this.running) return;
-    const { config, map, log } = this.context;
-    if (!databaseOf(config, map.source).hasUrl) {
-      log.warn(
-        `Tables are waiting for their load, which needs the URL of ${map.source}. Run apply with it until they are active.`,
-      );
-      return;
-    }
     this.running = true;
     this.scope.spawn(this.loadAll());
   }
 
   private async loadAll(): Promise<void> {
-    const { control, map, log } = this.context;
-    const done = new AbortController();
-    await supervise(AbortSignal.any([this.scope.signal, done.signal]), log, async (scope) => {
+    const { config, map, control, log } = this.context;
+    const { signal } = this.scope;
+    const loadsHere = !config.redis && databaseOf(config, map.source).hasUrl;
+    if (!config.redis && !loadsHere) {
+      log.warn(
+        `Tables are waiting for their load, which needs the URL of ${map.source}. Run apply with it until they are active, or run \`qrelay jobs\`.`,
+      );
+    }
+    while (!signal.aborted) {
       this.wanted = false;
-      const stored = await readSubscriptions(control, map.queue);
-      const waiting = stored.filter(({ name, state }) => state === 'loading' && this.spilling.has(name));
-      if (waiting.length > 0) return loadTables(scope, this.context, waiting);
-      if (this.wanted) return;
-      this.running = false;
-      done.abort();
-    });
+      // In this order, since a job that has just ended has left no table of its own loading.
+      const [open] = await readJobs(control, map, { kind: 'load', openOnly: true });
+      const waiting = (await readSubscriptions(control, map.queue)).some(isLoading);
+      if (!waiting && !this.wanted) break;
+      if (!waiting) continue;
+      const { id } = open ?? (await createJob(control, map, 'load', {}));
+      if (loadsHere) await leadHere(signal, { config, map, id, log });
+      await pause(POLL_MS, signal);
+    }
+    this.running = false;
   }
 }
+
+export const isLoading = ({ state }: Subscription) => state === 'loading';

@@ -1,19 +1,23 @@
-import { findQueueMap } from '../config/config.ts';
-import { dismissExceptions, type ExceptionFilter, readExceptions } from '../control/exceptions.ts';
+import { closeExceptions, type ExceptionFilter, readExceptions } from '../control/exceptions.ts';
+import { rowFromJson } from '../control/stored-rows.ts';
 import type { SqlRow } from '../engines/engine.ts';
-import type { RowValues } from '../model/change.ts';
+import type { Job } from '../jobs/job.ts';
+import { createJob } from '../jobs/store.ts';
 import { UsageError } from '../model/errors.ts';
 import type { Connections } from './connections.ts';
-import { openTarget } from './lookup.ts';
+import { eachTarget } from './lookup.ts';
+import { isSerial, type Paged, parseTime } from './parse.ts';
 
-export interface Selection extends Omit<ExceptionFilter, 'queue'> {
+export interface Selection extends Omit<ExceptionFilter, 'queue' | 'since' | 'until' | 'above' | 'below'> {
   map?: string;
+  /** ISO 8601 times. */
+  since?: string;
+  until?: string;
 }
 
 export type Exception = ReturnType<typeof toException>;
 
 function toException(map: string, row: SqlRow) {
-  const values = (json?: string | null): RowValues | null => JSON.parse(json ?? 'null');
   return {
     id: row.exception_id!,
     map,
@@ -27,36 +31,49 @@ function toException(map: string, row: SqlRow) {
     commitTime: row.src_trans_time ?? null,
     sqlState: row.sqlstate ?? null,
     text: row.text ?? null,
-    before: values(row.before_row),
-    after: values(row.after_row),
-    found: values(row.found_row),
+    before: rowFromJson(row.before_row),
+    after: rowFromJson(row.after_row),
+    found: rowFromJson(row.found_row),
   };
 }
 
-async function* selected(connections: Connections, { map: name, ...filter }: Selection) {
-  const { config } = connections;
-  for (const map of name === undefined ? config.queueMaps : [findQueueMap(config, name)]) {
-    const { control } = await openTarget(connections, map);
-    yield { map: map.name, control, filter: { ...filter, queue: map.queue } };
+async function* selected(connections: Connections, { map: name, ids, since, until, ...rest }: Selection) {
+  const time = (text?: string) => (text === undefined ? undefined : parseTime(text));
+  const filter = { ...rest, ids: ids?.filter(isSerial), since: time(since), until: time(until) };
+  for await (const { map, control } of eachTarget(connections, name))
+    yield { map, control, filter: { ...filter, queue: map.queue } };
+}
+
+/** The newest come first. A cursor holds the last id shown of each map, so a page costs the same at any depth. */
+export async function pageExceptions(
+  connections: Connections,
+  selection: Selection,
+  { limit, cursor = '' }: { limit: number; cursor?: string },
+): Promise<Paged<Exception>> {
+  const below = new URLSearchParams(cursor);
+  if (![...below.values()].every(isSerial)) throw new UsageError('That is not a cursor of this list.');
+  const lists: Exception[][] = [];
+  for await (const { map, control, filter } of selected(connections, selection)) {
+    const rows = await readExceptions(control, { ...filter, below: below.get(map.name) ?? undefined }, limit + 1);
+    lists.push(rows.map((row) => toException(map.name, row)).reverse());
+  }
+  const items: Exception[] = [];
+  for (;;) {
+    const left = lists.filter((list) => list.length > 0);
+    if (left.length === 0 || items.length === limit) return { items, next: left.length > 0 ? `${below}` : null };
+    const item = left.reduce((newest, list) => (list.at(-1)!.time > newest.at(-1)!.time ? list : newest)).pop()!;
+    items.push(item);
+    below.set(item.map, item.id);
   }
 }
 
-/** The newest come first. */
-export async function listExceptions(
-  connections: Connections,
-  selection: Selection,
-  limit: number,
-): Promise<Exception[]> {
-  const all: Exception[] = [];
-  for await (const { map, control, filter } of selected(connections, selection)) {
-    for (const row of await readExceptions(control, filter, limit)) all.push(toException(map, row));
-  }
-  return all.sort((a, b) => (a.time === b.time ? 0 : a.time < b.time ? 1 : -1)).slice(0, limit);
+export async function listExceptions(connections: Connections, selection: Selection, limit: number) {
+  return (await pageExceptions(connections, selection, { limit })).items;
 }
 
 /** Ids count separately at each target, so one may need its map. */
 export async function findException(connections: Connections, id: string, map?: string): Promise<Exception> {
-  const found = /^\d{1,18}$/.test(id) ? await listExceptions(connections, { id, map }, 2) : [];
+  const found = await listExceptions(connections, { ids: [id], map }, 2);
   if (found.length === 0)
     throw new UsageError(`There is no exception ${id}.`, '`qrelay exceptions list` shows their ids.');
   if (found.length > 1) throw new UsageError(`Several targets have an exception ${id}.`, 'Add --map.');
@@ -66,6 +83,18 @@ export async function findException(connections: Connections, id: string, map?: 
 export async function dismiss(connections: Connections, selection: Selection): Promise<number> {
   let count = 0;
   for await (const { control, filter } of selected(connections, selection))
-    count += await dismissExceptions(control, filter);
+    count += await closeExceptions(control, filter, 'dismissed');
   return count;
+}
+
+/** Starts a job for each map that has open exceptions among those selected. Later ones are not taken up. */
+export async function startRetry(connections: Connections, selection: Selection): Promise<Job[]> {
+  const jobs: Job[] = [];
+  for await (const { map, control, filter } of selected(connections, selection)) {
+    if ((filter.status ?? 'open') !== 'open') continue;
+    const [newest] = await readExceptions(control, { ...filter, status: 'open' }, 1);
+    const below = newest && String(BigInt(newest.exception_id!) + 1n);
+    if (below) jobs.push(await createJob(control, map, 'retry', { exceptions: { ...filter, below } }));
+  }
+  return jobs;
 }

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import type { QueueMapConfig } from '../config/config.ts';
+import { findQueueMap } from '../config/config.ts';
 import { matchTables, parseTablePattern } from '../config/table-pattern.ts';
 import type { Control } from '../control/control.ts';
 import { readInstallation } from '../control/installations.ts';
@@ -30,6 +31,13 @@ export async function openTarget(connections: Connections, map: QueueMapConfig) 
   const stored = await readReceiveQueue(control, map.queue);
   if (!stored) throw new NotSetUp(`${map.name} is not set up.`, `Run: ${command(connections.config, 'setup')}`);
   return { control, stored };
+}
+
+/** The named queue map, or with no name all of them. */
+export async function* eachTarget(connections: Connections, name?: string) {
+  const { config } = connections;
+  for (const map of name === undefined ? config.queueMaps : [findQueueMap(config, name)])
+    yield { map, control: (await openTarget(connections, map)).control };
 }
 
 export function isApplyRunning(control: Control<Database>, queue: string): Promise<boolean> {

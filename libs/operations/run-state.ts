@@ -7,12 +7,24 @@ import { formatPosition, type Position } from '../model/position.ts';
 import { wayPastStop } from './advice.ts';
 import type { Connections } from './connections.ts';
 import { awaitApply, type Named, openTarget } from './lookup.ts';
+import { drain } from './stop-points.ts';
 
 // Each of these returns what it did, in words.
 
-export async function stop(connections: Connections, { map, subscription }: Named): Promise<string> {
+const PAUSED = 'Paused by an operator.';
+
+export async function stop(
+  connections: Connections,
+  { map, subscription }: Named,
+  {
+    drain: drains,
+    reason = 'Stopped by an operator.',
+    signal,
+  }: { drain?: boolean; reason?: string; signal?: AbortSignal } = {},
+): Promise<string> {
+  if (drains && subscription) throw new UsageError(`${subscription.name} is not a queue map, so it cannot be drained.`);
+  if (drains) return drain(connections, map, signal);
   const { control } = await openTarget(connections, map);
-  const reason = 'Stopped by an operator.';
   const name = subscription?.name ?? map.name;
   const stopped = await control.transaction(async (inside) => {
     if (!subscription) return stopQueue(inside, map.queue, { cause: 'operator', reason });
@@ -42,6 +54,21 @@ export async function start(connections: Connections, { map, subscription }: Nam
     await retryBlockingExceptions(inside, map.queue);
   });
   return `${map.name} is started.`;
+}
+
+export function pause(connections: Connections, map: QueueMapConfig): Promise<string> {
+  return stop(connections, { map }, { reason: PAUSED });
+}
+
+/** Ends a pause and no other stop, so that a script cannot start what was stopped for a reason. */
+export async function resume(connections: Connections, map: QueueMapConfig): Promise<string> {
+  const { stop } = (await openTarget(connections, map)).stored;
+  if (stop && stop.reason !== PAUSED)
+    throw new QrelayError(
+      `${map.name} is not paused but stopped. ${stop.reason}`,
+      wayPastStop(connections.config, map.name, stop),
+    );
+  return start(connections, { map });
 }
 
 /** Apply does the skipping, so that the exceptions and the checkpoint commit together. */

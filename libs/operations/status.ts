@@ -2,13 +2,15 @@ import prettyBytes from 'pretty-bytes';
 import { type QueueMapConfig, sendersOf, sourceNames } from '../config/config.ts';
 import type { PublicationConfig } from '../config/publication.ts';
 import { inspectSendQueues } from '../control/drift.ts';
-import { countOpenExceptions } from '../control/exceptions.ts';
+import { countOpenExceptions, MOST_COUNTED } from '../control/exceptions.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
 import { captureLease } from '../control/leases.ts';
+import { readLimits } from '../control/limits.ts';
 import { type Checkpoint, readCheckpoint } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import { placeOf } from '../destinations/destinations.ts';
+import { readJobs } from '../jobs/store.ts';
 import { messageOf } from '../model/errors.ts';
 import { earliest, formatPosition } from '../model/position.ts';
 import { describeDestination } from '../model/publication.ts';
@@ -19,6 +21,7 @@ import { command, obstacles } from './advice.ts';
 import type { Connections } from './connections.ts';
 import { isApplyRunning, openSource, openTarget } from './lookup.ts';
 import { openPublication, publicationObstacles } from './publications.ts';
+import { describeEnd } from './stop-points.ts';
 
 export interface SourceStatus {
   name: string;
@@ -39,6 +42,9 @@ export interface MapStatus {
   /** Messages in the broker that apply has not been given. */
   depth: number | null;
   checkpoint: string | null;
+  /** The time or position at which it is to stop. */
+  endsAt: string | null;
+  /** Counted up to 10,000. */
   openExceptions: number | null;
   subscriptions: {
     name: string;
@@ -91,6 +97,7 @@ export async function readStatus(connections: Connections): Promise<Status> {
       lagSeconds: null,
       depth: null,
       checkpoint: null,
+      endsAt: null,
       openExceptions: null,
     };
     const status: MapStatus = { name: map.name, queue: map.queue, state: 'unknown', ...unknown, subscriptions: [] };
@@ -180,6 +187,7 @@ async function readMap(
   const { control, stored } = await openTarget(connections, map);
   const subscriptions = await readSubscriptions(control, map.queue);
   const checkpoint = await readCheckpoint(control, map.queue);
+  const { end } = await readLimits(control, map.queue);
   const drift = (name: string) => sent?.subscriptions.find((subscription) => subscription.name === name)?.outOfSync;
   Object.assign(status, {
     state: stored.stop ? 'stopped' : 'active',
@@ -187,6 +195,7 @@ async function readMap(
     applyRunning: await isApplyRunning(control, map.queue),
     lagSeconds: lagSeconds(checkpoint, sent, config.heartbeatSeconds),
     checkpoint: formatPosition(checkpoint.position),
+    endsAt: end ? describeEnd(end) : null,
     openExceptions: await countOpenExceptions(control, map.queue),
     subscriptions: subscriptions.map(({ name, target, state, stateInfo, loadedRows }) => ({
       name,
@@ -199,10 +208,16 @@ async function readMap(
   problems.push(...obstacles(config, map.name, stored.stop, subscriptions, sent));
   if (!status.applyRunning) problems.push(`Apply is not running for ${map.name}.`);
   const pending = subscriptions.filter(isPending).length;
-  if (pending > 0) problems.push(`${map.name} has ${pending} of ${subscriptions.length} tables still loading.`);
+  if (pending > 0) {
+    const [load] = await readJobs(control, map, { kind: 'load', openOnly: true });
+    const unclaimed =
+      load?.state === 'queued' && config.redis ? ` Their load waits for: ${command(config, 'jobs')}` : '';
+    const setback = load?.error ? ` The last attempt failed: ${load.error}` : unclaimed;
+    problems.push(`${map.name} has ${pending} of ${subscriptions.length} tables still loading.${setback}`);
+  }
   if (status.openExceptions) {
     problems.push(
-      `${map.name} has open exceptions (${status.openExceptions}). See: ${command(config, 'exceptions', 'list', '--open')}`,
+      `${map.name} has open exceptions (${status.openExceptions}${status.openExceptions < MOST_COUNTED ? '' : ' or more'}). See: ${command(config, 'exceptions', 'list', '--open')}`,
     );
   }
 }
@@ -212,7 +227,7 @@ export function isPending({ state }: Subscription): boolean {
 }
 
 /** The last transaction's delay while heartbeats show the queue up to date, and otherwise that transaction's age. */
-function lagSeconds(
+export function lagSeconds(
   { position, commitTime, appliedTime }: Checkpoint,
   sent: SendQueue | undefined,
   heartbeatSeconds: number,

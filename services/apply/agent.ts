@@ -90,6 +90,8 @@ export class Agent {
   /** Decodes and folds the group while older ones are still being written. */
   private async groupWork(job: JobOf<'group'>, announce: (footprint: Footprint) => void): Promise<Work> {
     const records = this.reader.readWhole(Buffer.from(job.bytes.buffer, 0, job.bytes.length));
+    // A limit may lie inside a message. The rest of that comes again with a later group.
+    while ((records.changes.at(-1)?.transaction.position ?? job.position) > job.position) records.changes.pop();
     let prepared: Piece | undefined = await new TargetTransaction(this.context, 'fast').prepare(records, job.previous);
     announce(prepared.changes.footprint());
     return async (transaction) => {

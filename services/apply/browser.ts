@@ -18,6 +18,7 @@ import { GroupSize, MAX_GROUP_BYTES } from '../../libs/scheduling/group-size.ts'
 import { RecordReader } from '../../libs/wire/record-reader.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { type Inbox, isPlain, type Message, type Stray } from './inbox.ts';
+import type { Limits } from './limits.ts';
 import type { Definitions, Job, Outcome } from './protocol.ts';
 
 /** Under a backlog, a group may wait this long to fill, since fuller groups fold better. */
@@ -49,6 +50,7 @@ export class Browser {
     private readonly queue: string,
     private readonly inbox: Inbox,
     private readonly dispatcher: Dispatcher,
+    private readonly limits: Limits,
     private readonly wakeup: Wakeup,
     private readonly onDefinitions: (definitions: Definitions) => void,
   ) {
@@ -69,15 +71,20 @@ export class Browser {
 
   /** Returns if the session must start afresh. */
   async run(): Promise<void> {
-    const { inbox, dispatcher } = this;
+    const { inbox, dispatcher, limits } = this;
     for (;;) {
       const { head } = inbox;
       if (this.newestRevision > this.revision) {
         if (!(await this.reload())) return;
       } else if ((!head || this.groupsBeforeDrain <= 0) && this.drainable().length > 0) {
         await this.drain();
+      } else if (limits.endsAt(this.dispatched)) {
+        await this.idle();
+        if (limits.endsAt(this.dispatched)) return limits.stopAtEnd(this.dispatched);
       } else if (!head || !dispatcher.hasRoom) {
         await this.wakeup.wait();
+      } else if (head.envelope && !limits.allows(head.envelope)) {
+        if (!this.submitUpToLimit(head) && !limits.endsAt(this.dispatched)) await this.wakeup.wait();
       } else if (!isPlain(head)) {
         await this.idle();
         await this.handleAlone(inbox.shift());
@@ -117,6 +124,7 @@ export class Browser {
       const { envelope, body } = next;
       // A message that was sent again may overlap the last. Agents drop repeats only at the start of a group.
       if (bodies.length > 0 && envelope.previous < this.dispatched) break;
+      if (!this.limits.allows(envelope)) break;
       inbox.shift();
       bodies.push(body!);
       rows += envelope.rows;
@@ -139,6 +147,20 @@ export class Browser {
       transactions,
       bytes: inbox.spool.join(bodies),
     });
+  }
+
+  /** Applies what the message has before the limit, and takes the checkpoint right there. False if it is there. */
+  private submitUpToLimit(message: Message): boolean {
+    const { envelope, body } = message;
+    const previous = this.dispatched;
+    const bytes = this.inbox.spool.join(isPlain(message) ? [body!] : []);
+    const position = this.limits.within(envelope, () =>
+      new RecordReader().readWhole(bytes).changes.map(({ transaction }) => transaction),
+    );
+    if (position <= previous) return false;
+    this.dispatched = position;
+    this.dispatcher.submit({ kind: 'group', previous, position, rows: 0, transactions: 0, bytes });
+    return true;
   }
 
   private async handleAlone(item: Message | Stray): Promise<void> {
@@ -173,6 +195,8 @@ export class Browser {
       this.dispatched = position;
       await this.idle();
       await clearSegments(control, queue);
+      // It may have altered tables and subscriptions.
+      this.revision = -1;
     }
   }
 

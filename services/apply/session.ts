@@ -28,6 +28,7 @@ import type { MapContext } from './context.ts';
 import { Dispatcher, PermanentFailure } from './dispatcher.ts';
 import { GapWatch } from './gap-watch.ts';
 import { Inbox } from './inbox.ts';
+import { Limits } from './limits.ts';
 import type { Outcome } from './protocol.ts';
 
 const POLL_MS = 500;
@@ -115,7 +116,10 @@ export class ApplySession {
     );
     this.inbox = inbox;
     const wakeup = new Wakeup(scope.signal);
-    const loader = new Loader(scope, { config, map, control, lease, log, trace });
+    const loader = new Loader(scope, { config, map, control, log });
+    const limits = new Limits(control, queue, wakeup);
+    await limits.read();
+    scope.spawn(limits.follow(scope.signal));
     const dispatcher: Dispatcher = new Dispatcher(
       { url, lease, queue, controlSchema: config.controlSchema },
       {
@@ -129,7 +133,7 @@ export class ApplySession {
         failed: scope.fail,
       },
     );
-    const browser = new Browser(control, queue, inbox, scope.own(dispatcher), wakeup, ({ subscriptions }) => {
+    const browser = new Browser(control, queue, inbox, scope.own(dispatcher), limits, wakeup, ({ subscriptions }) => {
       monitor.setSubscriptions(subscriptions);
       loader.load(subscriptions);
     });

@@ -2,7 +2,8 @@ import { Readable } from 'node:stream';
 import sql, { empty, join, raw, type Sql } from 'sql-template-tag';
 import { type Column, keyOf, type Table, type ValueKind } from '../../model/table.ts';
 import type { Dialect } from '../dialect.ts';
-import type { Chunk, SnapshotReader } from '../snapshot.ts';
+import { formatLine } from '../lines.ts';
+import type { Chunk, RowSelection, SnapshotReader } from '../snapshot.ts';
 import type { Value } from './text-batch.ts';
 
 const CHUNK_BYTES = 8 * 1024 * 1024;
@@ -51,10 +52,19 @@ export class KeyRangeReader implements SnapshotReader {
     return { chunks, estimatedRows: rows };
   }
 
-  async read<T>(chunk: Chunk, names: string[], consume: (rows: Readable) => Promise<T>): Promise<T> {
-    const range = chunk.range as KeyRange;
-    const columns = names.map((name) => range.table.columns.find((column) => column.name === name)!);
-    const rows = this.view.select(columns, sql`FROM ${raw(this.view.from(range.table))} ${this.where(range)}`);
+  async estimateRows(table: Table): Promise<number> {
+    return (await this.view.estimate(table)).rows;
+  }
+
+  read<T>(chunk: Chunk, names: string[], consume: (rows: Readable) => Promise<T>): Promise<T> {
+    const { table, after, upTo } = chunk.range as KeyRange;
+    const columns = names.map((name) => table.columns.find((column) => column.name === name)!);
+    const column = rangeColumn(table);
+    return this.select(table, columns, { range: column && { column, after, upTo } }, consume);
+  }
+
+  select<T>(table: Table, columns: Column[], selection: RowSelection, consume: (rows: Readable) => Promise<T>) {
+    const rows = this.view.select(columns, sql`FROM ${raw(this.view.from(table))} ${this.where(selection)}`);
     // Reading ahead by a chunk lets one connection keep several writers busy.
     const lines = Readable.from(toLines(rows), { objectMode: false, highWaterMark: 2 * CHUNK_BYTES });
     return consume(lines).finally(() => lines.destroy());
@@ -65,7 +75,7 @@ export class KeyRangeReader implements SnapshotReader {
     if (!column) return null;
     const { dialect } = this.view;
     const name = raw(dialect.quote(column.name));
-    const next = sql`SELECT ${name} FROM ${raw(this.view.from(table))} ${this.where({ table, after, upTo: null })}
+    const next = sql`SELECT ${name} FROM ${raw(this.view.from(table))} ${this.where({ range: { column, after, upTo: null } })}
       ORDER BY ${name} ${raw(dialect.limit(step))}`;
     let edge: Value = null;
     for await (const rows of this.view.select(
@@ -76,14 +86,29 @@ export class KeyRangeReader implements SnapshotReader {
     return edge === after ? null : edge;
   }
 
-  private where({ table, after, upTo }: KeyRange): Sql {
-    const column = rangeColumn(table)!;
-    const bound = (operator: string, value: Value) =>
-      value === null
-        ? []
-        : [sql`${raw(`${this.view.dialect.quote(column.name)} ${operator}`)} ${this.view.bind(column, value)}`];
-    const bounds = [...bound('>', after), ...bound('<=', upTo)];
-    return bounds.length === 0 ? empty : sql`WHERE ${join(bounds, ' AND ')}`;
+  private where({ condition, range, among = [] }: RowSelection): Sql {
+    const name = (column: Column) => raw(this.view.dialect.quote(column.name));
+    const test = (column: Column, operator: string, value: string) =>
+      sql`${name(column)} ${raw(operator)} ${this.view.bind(column, value)}`;
+    const tests = condition ? [raw(`(${condition})`)] : [];
+    if (range && range.after !== null) tests.push(test(range.column, '>', range.after));
+    if (range && range.upTo !== null) tests.push(test(range.column, '<=', range.upTo));
+    for (const { columns, rows, orNull } of among) {
+      const first = columns[0]!;
+      const choices =
+        columns.length === 1
+          ? [sql`${name(first)} IN (${join(rows.map(([value]) => this.view.bind(first, value!)))})`]
+          : rows.map((row) =>
+              join(
+                columns.map((column, i) => test(column, '=', row[i]!)),
+                ' AND ',
+                '(',
+                ')',
+              ),
+            );
+      tests.push(join(orNull ? [...choices, sql`${name(first)} IS NULL`] : choices, ' OR ', '(', ')'));
+    }
+    return tests.length === 0 ? empty : sql`WHERE ${join(tests, ' AND ')}`;
   }
 }
 
@@ -92,12 +117,8 @@ function rangeColumn(table: Table): Column | undefined {
   return table.columns.find(({ name, kind }) => name === first && RANGE_KINDS.includes(kind));
 }
 
-const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
-const SPECIAL = /[\\\t\n\r]/g;
-
 async function* toLines(pages: AsyncIterable<Value[][]>): AsyncGenerator<Buffer> {
-  const field = (value: Value) => (value === null ? '\\N' : value.replace(SPECIAL, (special) => ESCAPES[special]!));
   for await (const rows of pages) {
-    if (rows.length > 0) yield Buffer.from(rows.map((row) => `${row.map(field).join('\t')}\n`).join(''));
+    if (rows.length > 0) yield Buffer.from(rows.map((row) => `${formatLine(row)}\n`).join(''));
   }
 }

@@ -6,6 +6,7 @@ import { type ConnectOptions, type Database, isRefusal, LEASE_SECONDS } from '..
 import { describeTables, listTables } from './catalog.ts';
 import { applicationName, closeClient, lockKey, openClient, PgSession } from './client.ts';
 import { quote } from './dialect.ts';
+import { openReader } from './snapshot.ts';
 import { PgSource } from './source.ts';
 import { creationProblems, PgTarget } from './target.ts';
 
@@ -66,6 +67,14 @@ export class PgDatabase extends PgSession implements Database {
 
   describe(names: TableName[]) {
     return describeTables(this, names);
+  }
+
+  openReader() {
+    return openReader(this.url);
+  }
+
+  joinSnapshot(token: string) {
+    return openReader(this.url, token);
   }
 
   checkCreation(tables: TableName[]) {

@@ -102,7 +102,11 @@ export class PgWriter extends PgSession implements RowWriter {
       // Any count but one divides by zero, and the server then skips the COMMIT.
       const guarded = `WITH changed AS (${text} RETURNING 1) SELECT 1 / (count(*) = 1)::int FROM changed`;
       await this.run([
-        { text: guarded, values, prepare: true },
+        {
+          text: guarded,
+          values: values.map((value) => (typeof value === 'number' ? String(value) : value)),
+          prepare: true,
+        },
         { text: 'COMMIT', prepare: true },
       ]);
       this.open = false;

@@ -1,12 +1,72 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import { EXCEPTION_STATUSES, REASONS } from '../../../libs/control/exceptions.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
-import { dismiss, type Exception, findException, listExceptions } from '../../../libs/operations/exceptions.ts';
+import type { Connections } from '../../../libs/operations/connections.ts';
+import {
+  dismiss,
+  type Exception,
+  findException,
+  listExceptions,
+  type Selection,
+  startRetry,
+} from '../../../libs/operations/exceptions.ts';
+import { seeJobThrough } from '../../../libs/operations/jobs.ts';
+import { printJob, succeeded, watched } from '../job-output.ts';
 import { numberBetween, withConnections } from '../options.ts';
 import { print, printJson, printTable } from '../output.ts';
 
 const CELL_CHARACTERS = 60;
 const MAP_OPTION = ['--map <name>', 'only this queue map'] as const;
-const TABLE_OPTION = ['--table <name>', 'only this subscription, as `status` names it'] as const;
+const OPERATIONS = ['INSERT', 'UPDATE', 'KEY UPDATE', 'DELETE', 'TRUNCATE'];
+
+function withFilters(command: Command): Command {
+  return command
+    .option(...MAP_OPTION)
+    .option('--table <name>', 'only this subscription, as `status` names it')
+    .addOption(new Option('--reason <reason>', 'only those with this reason').choices(REASONS))
+    .addOption(new Option('--operation <operation>', 'only those of this operation').choices(OPERATIONS))
+    .option('--since <time>', 'only those recorded at or after this time, such as 2027-05-06T22:00Z')
+    .option('--until <time>', 'only those recorded before this time');
+}
+
+function selectionOf(command: Command): Selection {
+  const { map, table, reason, operation, since, until, status, open } = command.opts();
+  return { map, subscription: table, reason, operation, since, until, status, openOnly: open };
+}
+
+/** A command that settles one exception, or all that its filters select. */
+function addSettling(
+  parent: Command,
+  verb: string,
+  description: string,
+  settle: (connections: Connections, selection: Selection) => Promise<void>,
+): void {
+  withFilters(parent.command(`${verb} [id]`))
+    .description(description)
+    .option('--all', 'every open one that the other options select')
+    .action((id: string | undefined, { all, map }, command) =>
+      withConnections(command, async (connections) => {
+        if ((id === undefined) === !all) throw new UsageError('Give either an id or --all.');
+        if (id === undefined) return settle(connections, selectionOf(command));
+        const found = await findException(connections, id, map);
+        if (found.status === 'blocking')
+          throw new UsageError(`Exception ${id} stops its queue.`, '`qrelay status` shows the ways past it.');
+        return settle(connections, { ids: [id], map: found.map });
+      }),
+    );
+}
+
+async function retry(connections: Connections, selection: Selection): Promise<void> {
+  const jobs = await startRetry(connections, selection);
+  if (jobs.length === 0) print('None of those is open.');
+  await watched(async (watching) => {
+    for (const job of jobs) {
+      const last = await seeJobThrough(connections, job, watching);
+      await printJob(connections, last);
+      if (!succeeded(last)) process.exitCode = 1;
+    }
+  });
+}
 
 function printException({
   id,
@@ -40,17 +100,15 @@ function printException({
 
 export function addExceptionCommands(program: Command): void {
   const exceptions = program.command('exceptions').description('the changes that met a conflict or an error');
-  exceptions
-    .command('list')
+  withFilters(exceptions.command('list'))
     .description('list exceptions, newest first')
-    .option(...MAP_OPTION)
-    .option(...TABLE_OPTION)
+    .addOption(new Option('--status <status>', 'only those with this status').choices(EXCEPTION_STATUSES))
     .option('--open', 'only those that need someone')
     .option('--limit <count>', 'how many', numberBetween(1, 100_000), 50)
     .option('--json', 'print JSON, with whole rows')
-    .action(async ({ map, table, open, limit, json }, command) => {
+    .action(async ({ limit, json }, command) => {
       const found = await withConnections(command, (connections) =>
-        listExceptions(connections, { map, subscription: table, openOnly: open }, limit),
+        listExceptions(connections, selectionOf(command), limit),
       );
       if (json) return printJson(found);
       if (found.length === 0) return print('No exceptions.');
@@ -80,20 +138,11 @@ export function addExceptionCommands(program: Command): void {
       else printException(exception);
     });
 
-  exceptions
-    .command('dismiss [id]')
-    .description('close open exceptions that you have dealt with; no row is changed')
-    .option('--all', 'every open one that the other options select')
-    .option(...MAP_OPTION)
-    .option(...TABLE_OPTION)
-    .action((id: string | undefined, { all, map, table }, command) =>
-      withConnections(command, async (connections) => {
-        if ((id === undefined) === !all) throw new UsageError('Give either an id or --all.');
-        const selection =
-          id === undefined
-            ? { map, subscription: table }
-            : { id, map: (await findException(connections, id, map)).map };
-        print(`Dismissed: ${await dismiss(connections, selection)}.`);
-      }),
-    );
+  addSettling(exceptions, 'retry', 'make the rows that open exceptions name what the source has now', retry);
+  addSettling(
+    exceptions,
+    'dismiss',
+    'close open exceptions that you have dealt with; no row is changed',
+    async (connections, selection) => print(`Dismissed: ${await dismiss(connections, selection)}.`),
+  );
 }

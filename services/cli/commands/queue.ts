@@ -5,7 +5,7 @@ import { parsePosition } from '../../../libs/model/position.ts';
 import { wayPastStop } from '../../../libs/operations/advice.ts';
 import { openTarget } from '../../../libs/operations/lookup.ts';
 import { peek } from '../../../libs/operations/peek.ts';
-import { skip } from '../../../libs/operations/run-state.ts';
+import { pause, resume, skip } from '../../../libs/operations/run-state.ts';
 import { numberBetween, withConnections } from '../options.ts';
 import { print, printJson } from '../output.ts';
 
@@ -23,7 +23,9 @@ function printTransaction({ position, commitTime, rows, changes }: TransactionPr
 }
 
 export function addQueueCommands(program: Command): void {
-  const queue = program.command('queue').description('look into a queue, or get past a transaction that stops it');
+  const queue = program
+    .command('queue')
+    .description('look into a queue, pause it, or get past a transaction that stops it');
   queue
     .command('peek <map>')
     .description('show the next transactions, without taking them')
@@ -40,6 +42,21 @@ export function addQueueCommands(program: Command): void {
         if (stop) print(`${map.name} is stopped. ${stop.reason} ${wayPastStop(connections.config, map.name, stop)}`);
       }),
     );
+
+  const switches = [
+    ['pause', pause, 'stop applying one queue at once; the others go on'],
+    ['resume', resume, 'end a pause, but no other stop'],
+  ] as const;
+  for (const [verb, change, description] of switches) {
+    queue
+      .command(`${verb} <map>`)
+      .description(description)
+      .action((name: string, _options, command) =>
+        withConnections(command, async (connections) =>
+          print(await change(connections, findQueueMap(connections.config, name))),
+        ),
+      );
+  }
 
   queue
     .command('skip <map>')

@@ -1,14 +1,18 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { FILE_INSTALLATION } from '../../../libs/config/read-file.ts';
+import type { DiffOptions } from '../../../libs/jobs/job.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
 import type { Connections } from '../../../libs/operations/connections.ts';
 import { findNamed } from '../../../libs/operations/lookup.ts';
 import { findPublication, findPublishedTable } from '../../../libs/operations/publications.ts';
+import type { RefreshOptions } from '../../../libs/operations/refresh.ts';
+import { planRefresh } from '../../../libs/operations/refresh.ts';
 import { planTeardown } from '../../../libs/operations/teardown.ts';
 import type { Plan, PlannedStep } from '../../../libs/setup/plan.ts';
 import { planSetup } from '../../../libs/setup/setup.ts';
 import { sideOption, withConnections } from '../options.ts';
 import { confirm, print, printError } from '../output.ts';
+import { runDiff, withConditions } from './diff.ts';
 
 export const REPLACE_ROWS = ['--replace-rows', 'let new subscriptions empty target tables that hold rows'] as const;
 
@@ -34,22 +38,37 @@ async function carryOut(plan: Plan, { dryRun, question }: { dryRun?: boolean; qu
   print('Done.');
 }
 
-export async function refresh(
-  connections: Connections,
-  name: string,
-  { dryRun, yes, keepRows }: Record<string, boolean | undefined>,
-) {
+const DIFFERENTIAL: Record<string, DiffOptions> = {
+  fix: { repair: true, log: false },
+  'fix-and-log': { repair: true },
+  log: {},
+};
+
+const COMPARING = ['differential', 'where', 'targetWhere'];
+
+interface RefreshFlags extends RefreshOptions, Pick<DiffOptions, 'where' | 'targetWhere'> {
+  dryRun?: boolean;
+  yes?: boolean;
+  differential?: string;
+}
+
+export async function refresh(connections: Connections, name: string, flags: RefreshFlags): Promise<void> {
+  const { dryRun, yes, keepRows, external, where, targetWhere } = flags;
+  const differential = flags.differential ?? ((where ?? targetWhere) === undefined ? undefined : 'fix');
   const publication = findPublication(connections.config, name);
-  const named = publication ? undefined : await findNamed(connections, name);
-  const map = (publication ?? named!.map).name;
-  const subscription = publication
-    ? await findPublishedTable(connections, publication, name)
-    : named!.subscription?.name;
-  for await (const plan of planSetup(connections, { refresh: { map, subscription, keepRows } })) {
-    await carryOut(plan, {
-      dryRun,
-      question: yes || keepRows || publication ? undefined : 'Replace the rows of these tables?',
-    });
+  if (publication) {
+    if (differential || external) throw new UsageError(`${name} is published, so it has no target to compare or load.`);
+    const subscription = await findPublishedTable(connections, publication, name);
+    for await (const plan of planSetup(connections, { refresh: { map: publication.name, subscription, keepRows } }))
+      await carryOut(plan, { dryRun });
+  } else if (differential) {
+    const mode = DIFFERENTIAL[dryRun ? 'log' : differential]!;
+    if (mode.repair && !yes) await confirm(`Replace the rows of ${name} that differ from the source's?`);
+    await runDiff(connections, name, { ...mode, where, targetWhere });
+  } else {
+    const question = yes || keepRows || external ? undefined : 'Replace the rows of these tables?';
+    for await (const plan of planRefresh(connections, await findNamed(connections, name), flags))
+      await carryOut(plan, { dryRun, question });
   }
 }
 
@@ -86,11 +105,22 @@ export function addSetupCommands(program: Command): void {
       }),
     );
 
-  destructive(program, 'refresh <name>')
+  withConditions(destructive(program, 'refresh <name>'))
     .description(
       'empty the target tables of a queue map or subscription, and load them again; for a publication, send a snapshot',
     )
-    .option('--keep-rows', 'load nothing, and only clear the out-of-sync mark: you have mended the target yourself')
+    .addOption(
+      new Option('--differential [mode]', 'write only the rows that differ, while the tables stay active')
+        .choices(Object.keys(DIFFERENTIAL))
+        .preset('fix'),
+    )
+    .addOption(new Option('--external', 'keep their changes while you load the tables yourself').conflicts(COMPARING))
+    .addOption(
+      new Option(
+        '--keep-rows',
+        'load nothing, and only clear the out-of-sync mark: you have mended the target yourself',
+      ).conflicts([...COMPARING, 'external']),
+    )
     .action((name: string, options, command) =>
       withConnections(command, (connections) => refresh(connections, name, options)),
     );

@@ -28,7 +28,7 @@ function printStatus({ sources, queueMaps, publications, problems }: Status): vo
     ['QUEUE MAP', 'STATE', 'APPLY', 'LAG', 'DEPTH', 'OPEN EXCEPTIONS'],
     queueMaps.map((map) => [
       map.name,
-      map.state,
+      map.endsAt ? `${map.state}, ends at ${map.endsAt}` : map.state,
       running(map.applyRunning),
       map.lagSeconds === null ? null : `${map.lagSeconds} s`,
       map.depth,

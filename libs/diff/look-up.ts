@@ -1,0 +1,80 @@
+import { isRefusal } from '../engines/engine.ts';
+import { eachLine, formatLine, parseLine } from '../engines/lines.ts';
+import type { RowSelection } from '../engines/snapshot.ts';
+import type { Column, ValueKind } from '../model/table.ts';
+import type { Finding } from './differences.ts';
+import { bothSettled, type Readers } from './scan.ts';
+import type { Row, TablePair } from './table-pair.ts';
+
+/** Every engine can search these for a value, and finds what reads the same. */
+const SEARCHABLE: ValueKind[] = ['integer', 'decimal', 'uuid', 'date', 'timestamp', 'timestamptz', 'text'];
+const MOST_SEARCHED_COLUMNS = 4;
+const LONGEST_SEARCHED_VALUE = 1000;
+
+interface Held {
+  row: Row;
+  copies: number;
+}
+
+/** How the rows with these keys differ between the two readers, by `formatLine` of the key. */
+export async function lookUp(pair: TablePair, readers: Readers, keys: Row[]): Promise<Map<string, Finding>> {
+  const wanted = new Map(keys.map((key) => [formatLine(key), key]));
+  const read = async (side: 'source' | 'target', some: Row[], held: Map<string, Held>): Promise<Map<string, Held>> => {
+    const columns = pair[`${side}Columns`];
+    const own = new Set(some.map(formatLine));
+    const found = new Map<string, Held>();
+    const take = (line: string) => {
+      const row = side === 'source' ? pair.expected(parseLine(line)) : parseLine(line);
+      const key = formatLine(pair.keyOf(row));
+      if (own.has(key)) found.set(key, { row, copies: (found.get(key)?.copies ?? 0) + 1 });
+    };
+    try {
+      await readers[side].select(pair[side], columns, search(pair, columns, some), (rows) => eachLine(rows, take));
+      for (const [key, one] of found) held.set(key, one);
+    } catch (error) {
+      // A key from the other side may not fit this side's type, and then no row here has it.
+      if (!isRefusal(error) || !error.sqlState.startsWith('22')) throw error;
+      const half = some.length >> 1;
+      for (const part of half > 0 ? [some.slice(0, half), some.slice(half)] : []) await read(side, part, held);
+    }
+    return held;
+  };
+  const [source, target] = await bothSettled(
+    (['source', 'target'] as const).map((side) => read(side, [...wanted.values()], new Map())),
+  );
+  const findings = new Map<string, Finding>();
+  for (const [text, key] of wanted) {
+    const finding = compare(pair, key, source!.get(text), target!.get(text));
+    if (finding) findings.set(text, finding);
+  }
+  return findings;
+}
+
+/** May select more than the keys' rows. With no key, a few columns narrow the search. */
+function search(pair: TablePair, columns: Column[], keys: Row[]): RowSelection {
+  if (!pair.keyless && !keys.some((key) => key.includes(null)))
+    return { among: [{ columns: pair.identity.map((index) => columns[index]!), rows: keys as string[][] }] };
+  const among = pair.identity.flatMap((index, i) => {
+    const column = columns[index]!;
+    const values = new Set(keys.map((key) => key[i] ?? null));
+    const orNull = values.delete(null);
+    const rows = [...values].map((value) => [value!]);
+    const searchable = SEARCHABLE.includes(column.kind) && column.equality !== 'opaque';
+    const usable = searchable && rows.length > 0 && rows.every(([value]) => value!.length <= LONGEST_SEARCHED_VALUE);
+    return usable ? [{ columns: [column], rows, orNull }] : [];
+  });
+  return { among: among.sort((a, b) => b.rows.length - a.rows.length).slice(0, MOST_SEARCHED_COLUMNS) };
+}
+
+function compare(pair: TablePair, key: Row, source?: Held, target?: Held): Finding | undefined {
+  const [expected, found] = [source?.row, target?.row];
+  const bytes = [...(expected ?? []), ...(found ?? [])].reduce((sum, value) => sum + (value?.length ?? 0), 0);
+  const surplus = (source?.copies ?? 0) - (target?.copies ?? 0);
+  if (surplus > 0) return { key, bytes, kind: 'missing', copies: surplus, expected, columns: [] };
+  if (surplus < 0) return { key, bytes, kind: 'extra', copies: -surplus, found, columns: [] };
+  if (!expected || !found) return undefined;
+  const columns = [...expected.keys()].filter(
+    (column) => pair.comparable(expected[column]!, column) !== pair.comparable(found[column]!, column),
+  );
+  return columns.length > 0 ? { key, bytes, kind: 'changed', copies: 1, expected, found, columns } : undefined;
+}

@@ -1,0 +1,86 @@
+import { allMet } from '../changes/judge.ts';
+import { fault, isRefusal } from '../engines/engine.ts';
+import type { RowWriter } from '../engines/target.ts';
+import { type Batch, type BoundTable, NO_IMAGE, type WriteKind } from '../model/batch.ts';
+import { ByteWriter } from '../wire/byte-writer.ts';
+import { NULL } from '../wire/row-images.ts';
+import type { Finding } from './differences.ts';
+import type { Row, TablePair } from './table-pair.ts';
+
+const ORDER: WriteKind[] = ['delete', 'update', 'insert'];
+
+/** Writes what makes the target's rows the expected ones, and commits nothing. Those that it refuses get an `error`. */
+export async function repair(writer: RowWriter, pair: TablePair, findings: Finding[]): Promise<void> {
+  const attempt = async (some: Finding[], replace: boolean) => {
+    try {
+      await writer.attempt(() => write(writer, pair, some, replace));
+      return undefined;
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      return error.detail;
+    }
+  };
+  const byHalving = async (some: Finding[], replace: boolean): Promise<void> => {
+    const error = some.length > 0 ? await attempt(some, replace) : undefined;
+    if (error === undefined || some.length === 1) for (const finding of some) finding.error = error;
+    else
+      for (const half of [some.slice(0, some.length >> 1), some.slice(some.length >> 1)])
+        await byHalving(half, replace);
+  };
+  await byHalving(findings, false);
+  // Rows that have swapped unique values, or differ where no update is allowed, can only be written anew. That would
+  // lose what the target's own columns hold.
+  if (pair.target.columns.every((column) => column.generated || pair.targetColumns.includes(column))) {
+    await byHalving(
+      findings.filter(({ error }) => error !== undefined),
+      true,
+    );
+  }
+}
+
+async function write(writer: RowWriter, pair: TablePair, findings: Finding[], replace: boolean): Promise<void> {
+  const target: BoundTable = {
+    table: pair.target,
+    columns: pair.targetColumns,
+    key: pair.keyless ? [] : pair.identity,
+  };
+  const all = [...pair.targetColumns.keys()];
+  const out = new ByteWriter();
+  const cells: number[] = [];
+  const imageOf = (row: Row) => {
+    for (const value of row) {
+      cells.push(value === null ? NULL : out.length);
+      if (value === null) continue;
+      out.int32(Buffer.byteLength(value));
+      out.text(value);
+    }
+    return cells.length - row.length;
+  };
+  const batches = new Map<string, Batch>();
+  /** The rows of a batch must be distinct, so each further copy of one goes in another layer. */
+  const add = (kind: WriteKind, image: number, set: number[], layer = 0) => {
+    const check = kind === 'delete' && pair.keyless ? all : [];
+    const signature = `${kind} ${set} ${layer}`;
+    const batch = batches.get(signature) ?? { kind, target, set, check, rows: [] };
+    batches.set(signature, batch);
+    batch.rows.push({
+      key: image,
+      check: check.length > 0 ? image : NO_IMAGE,
+      values: set.length > 0 ? image : NO_IMAGE,
+    });
+  };
+  for (const { kind, copies, expected, found, columns } of findings) {
+    const image = imageOf((expected ?? found)!);
+    if (kind === 'changed' && !replace) add('update', image, columns);
+    else {
+      for (let copy = 0; copy < copies; copy++) {
+        if (found) add('delete', image, [], copy);
+        if (expected) add('insert', image, all);
+      }
+    }
+  }
+  const ordered = [...batches.values()].sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
+  const counts = await writer.write(ordered, { bytes: out.view(), cells: Int32Array.from(cells) });
+  if (!allMet(ordered, counts))
+    throw fault('P0003', 'the statement did not change exactly one row; look for a trigger or rule that diverts it');
+}

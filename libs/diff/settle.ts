@@ -1,0 +1,103 @@
+import { Control } from '../control/control.ts';
+import { moveCheckpoint } from '../control/receive-queues.ts';
+import { TARGETS } from '../control/targets.ts';
+import type { Database } from '../engines/engine.ts';
+import type { RowWriter } from '../engines/target.ts';
+import { openWriter, readCapture } from '../jobs/connect.ts';
+import type { JobContext } from '../jobs/job.ts';
+import { STATE_CODES } from '../model/subscription.ts';
+import type { Finding } from './differences.ts';
+import { Holder, type Moment, NotFlowing } from './hold.ts';
+import { lookUp } from './look-up.ts';
+import { repair } from './repair.ts';
+import type { Readers } from './scan.ts';
+import type { Row, TablePair } from './table-pair.ts';
+
+/** Apply is let go once it has been held this long, at the end of a page. */
+const HOLD_MS = 500;
+export const PAGE_KEYS = 1000;
+const PAGE_BYTES = 8 * 1024 * 1024;
+
+/** Keys of one table that are looked up, and perhaps repaired, in one target transaction. */
+export interface Page {
+  pair: TablePair;
+  keys: Row[];
+  /** Stores the outcome in that transaction. Findings that are not `exact` may be changes on their way. */
+  record(control: Control, findings: Map<string, Finding>, exact: boolean): Promise<void>;
+}
+
+/** How many of the rows with these sizes make a page. */
+export function pageLength(sizes: number[]): number {
+  let bytes = 0;
+  const beyond = sizes.findIndex((size) => {
+    bytes += size;
+    return bytes > PAGE_BYTES;
+  });
+  return beyond < 0 ? sizes.length : Math.max(1, beyond);
+}
+
+export async function openReaders({ scope, control }: JobContext, source: Database): Promise<Readers> {
+  const open = async (db: Database) => scope.own(await db.openReader()).reader;
+  const [from, to] = await Promise.all([open(source), open(control.session)]);
+  return { source: from, target: to };
+}
+
+/**
+ * Finds out how each page's rows really differ, and with `repairs` makes them the source's. Both happen in the stream's
+ * order, so no change in flight is taken for a difference, and no repair undoes a change or is undone by an older one.
+ * Returns why that could not be had, if it could not. Nothing is repaired from then on.
+ */
+export async function settle(
+  context: JobContext,
+  source: Database,
+  pairs: TablePair[],
+  pages: AsyncIterator<Page, void>,
+  repairs: boolean,
+): Promise<string | undefined> {
+  let { value: page } = await pages.next();
+  if (!page) return undefined;
+  const [readers, writer, { installation }] = await Promise.all([
+    openReaders(context, source),
+    openWriter(context),
+    readCapture(context, source),
+  ]);
+  const settleNext = async (moment?: Moment) => {
+    await settlePage(context, writer, readers, page!, moment, repairs);
+    page = (await pages.next()).value;
+  };
+  const holder = new Holder(context, source, installation);
+  const tables = pairs.map((pair) => pair.source);
+  try {
+    while (page) {
+      await holder.hold(tables, async (moment) => {
+        for (const until = Date.now() + HOLD_MS; page && Date.now() < until; ) await settleNext(moment);
+      });
+    }
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof NotFlowing)) throw error;
+    while (page) await settleNext();
+    return error.message;
+  }
+}
+
+async function settlePage(
+  context: JobContext,
+  writer: RowWriter,
+  readers: Readers,
+  { pair, keys, record }: Page,
+  moment: Moment | undefined,
+  repairs: boolean,
+): Promise<void> {
+  const { queue } = context.map;
+  const control = new Control(writer, context.control.schema);
+  // Locked, so that no load can begin under the repair.
+  const active = { recvq: queue, subname: pair.name, state: STATE_CODES.active };
+  const exact = moment && (await control.select(TARGETS, active, { columns: 'subname', lock: true })).length > 0;
+  const findings = await lookUp(pair, { ...readers, source: moment?.source ?? readers.source }, keys);
+  if (exact && repairs) await repair(writer, pair, [...findings.values()]);
+  await record(control, findings, exact === true);
+  if (!exact) return writer.commit();
+  if (!(await writer.commitIf(moveCheckpoint(control, queue, moment.position, moment.position))))
+    throw new Error('Apply went on before the rows were settled.');
+}

@@ -1,0 +1,28 @@
+import { databaseOf } from '../config/config.ts';
+import { Control } from '../control/control.ts';
+import { readInstallation } from '../control/installations.ts';
+import { NotSetUp, requireControlTables } from '../control/migrate.ts';
+import { readSendQueues } from '../control/send-queues.ts';
+import type { Database } from '../engines/engine.ts';
+import { connect, connectWriter } from '../engines/registry.ts';
+import type { RowWriter } from '../engines/target.ts';
+import type { JobContext } from './job.ts';
+
+export async function connectSource({ config, map, scope }: JobContext): Promise<Database> {
+  return scope.own(await connect(databaseOf(config, map.source).url()));
+}
+
+export async function openWriter({ config, map, scope, lease }: JobContext): Promise<RowWriter> {
+  return scope.own(await connectWriter(databaseOf(config, map.target).url(), { lease }));
+}
+
+/** How the source knows the job's queue map. */
+export async function readCapture({ config, map }: JobContext, source: Database) {
+  const control = new Control(source, config.controlSchema);
+  await requireControlTables(control, 'source');
+  const installation = await readInstallation(control, config.installation);
+  const sent =
+    installation && (await readSendQueues(control, installation.id)).find(({ queue }) => queue === map.queue);
+  if (!installation || !sent) throw new NotSetUp(`The source does not capture ${map.name} yet.`, 'Run `qrelay setup`.');
+  return { installation, sent };
+}
