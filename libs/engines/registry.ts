@@ -5,6 +5,7 @@ import type { RowWriter } from './target.ts';
 const ENGINES: [schemes: string[], load: () => Promise<{ engine: Engine }>][] = [
   [['postgres', 'postgresql'], () => import('./postgres/index.ts')],
   [['mysql', 'mariadb'], () => import('./mysql/index.ts')],
+  [['db2'], () => import('./db2/index.ts')],
 ];
 
 export const engineSchemes = ENGINES.flatMap(([schemes]) => schemes);
