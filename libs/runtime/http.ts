@@ -13,7 +13,8 @@ export async function serveProbes(
   address: { host: string; port: number },
   site?: Site,
 ): Promise<{ close(): Promise<void> }> {
-  const app = fastify({ forceCloseConnections: true });
+  // A table's name can be part of a path.
+  const app = fastify({ forceCloseConnections: true, routerOptions: { maxParamLength: 2000 } });
   // Liveness ignores the databases and the broker: restarting this process would not mend them.
   app.get('/healthz', () => ({ alive: true }));
   app.get('/readyz', (_request, reply) =>

@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto';
+import type { QueueMapConfig } from '../config/config.ts';
+import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
+import { QrelayError } from '../model/errors.ts';
+import { formatTableName } from '../model/table.ts';
+import { FILE_OWNER } from '../setup/options.ts';
+import { listUserTables, resolveTables } from '../setup/resolve-tables.ts';
+import { ruleOf } from '../setup/survey.ts';
+import type { Connections } from './connections.ts';
+import { type Named, openTarget } from './lookup.ts';
+
+/** Changes with the definition, and not with the run state. An editor sends back the one that it saw. */
+export function versionOf(subscription: StoredSubscription): string {
+  return createHash('sha256')
+    .update(JSON.stringify(ruleOf(subscription)))
+    .digest('hex')
+    .slice(0, 16);
+}
+
+async function storedSubscriptions(connections: Connections, map: QueueMapConfig) {
+  return readSubscriptions((await openTarget(connections, map)).control, map.queue);
+}
+
+export async function listSubscriptions(connections: Connections, map: QueueMapConfig) {
+  return (await storedSubscriptions(connections, map)).map((stored) => ({
+    name: stored.name,
+    target: formatTableName(stored.target),
+    key: stored.key,
+    state: stored.state,
+    reason: stored.stateInfo,
+    loadedRows: stored.loadedRows,
+    expectedRows: stored.expectedRows,
+    owner: stored.definedBy,
+    version: versionOf(stored),
+    rule: ruleOf(stored),
+  }));
+}
+
+/** The source's tables, each with the front end that defines its subscription, or will at the next `setup`. */
+export async function listSourceTables(connections: Connections, map: QueueMapConfig) {
+  const { session, schema } = await connections.control(map.source);
+  const tables = await listUserTables(session, schema);
+  const { matches } = resolveTables(map.subscriptions, tables, [], session.dialect.defaultSchema);
+  const owners = new Map([
+    ...matches.map(({ name }) => [name, FILE_OWNER] as const),
+    ...(await storedSubscriptions(connections, map)).map(({ name, definedBy }) => [name, definedBy] as const),
+  ]);
+  return tables
+    .map((table) => {
+      const name = formatTableName(table);
+      return { name, owner: owners.get(name) ?? null, note: table.unlisted || null };
+    })
+    .sort((a, b) => a.name.localeCompare(b.name));
+}
+
+/** By its exact name, unlike `findNamed`. With no name, the whole map is meant. */
+export async function findInMap(connections: Connections, map: QueueMapConfig, name?: string): Promise<Named> {
+  if (name === undefined) return { map };
+  const subscription = (await storedSubscriptions(connections, map)).find((stored) => stored.name === name);
+  if (!subscription) throw new QrelayError(`${map.name} has no subscription ${name}.`, 'Someone may have removed it.');
+  return { map, subscription };
+}

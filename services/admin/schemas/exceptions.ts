@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { givenName, pageOf, rowValues, text, time } from './common.ts';
+
+export const exceptionId = z.string().regex(/^\d{1,18}$/, 'an id is a number');
+
+export const exceptionFilter = {
+  subscription: givenName.optional(),
+  status: z.enum(['open', 'blocking', 'forced', 'retried', 'dismissed']).optional(),
+  reason: z.enum(['NOTFOUND', 'DUPLICATE', 'CHECKFAILED', 'SQLERROR', 'OKSQLSTATE', 'SKIPPED']).optional(),
+  operation: z.enum(['INSERT', 'UPDATE', 'DELETE', 'TRUNCATE']).optional(),
+  since: z.iso.datetime({ offset: true }).optional(),
+  until: z.iso.datetime({ offset: true }).optional(),
+};
+
+const { status: _onlyOpenOnes, ...settleFilter } = exceptionFilter;
+
+/** An empty body must not mean everything. */
+export const exceptionChoice = z.union(
+  [
+    z.strictObject({ ids: z.array(exceptionId).min(1).max(500) }),
+    z.strictObject({ all: z.literal(true), ...settleFilter }),
+  ],
+  'give either "ids", or "all": true and any filters',
+);
+
+const summary = z.object({
+  id: z.string(),
+  time,
+  subscription: text,
+  operation: text,
+  reason: z.string(),
+  status: z.string(),
+});
+export type ExceptionSummary = z.infer<typeof summary>;
+
+export const exceptionPage = pageOf(summary);
+export type ExceptionPage = z.infer<typeof exceptionPage>;
+
+export const exception = summary.extend({
+  applied: z.boolean(),
+  position: z.string(),
+  commitTime: time.nullable(),
+  sqlState: text,
+  text,
+  before: rowValues.describe('What the source expected to find'),
+  after: rowValues.describe('What the source wrote'),
+  found: rowValues.describe('What the target held'),
+});
+export type Exception = z.infer<typeof exception>;
