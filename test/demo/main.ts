@@ -1,13 +1,18 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { parseArgs } from 'node:util';
 import { PostgresServer } from '../servers/postgres.ts';
 import { TestDatabase } from '../support/database.ts';
 import { Qrelay, until } from '../support/qrelay.ts';
 import { keepWriting } from '../support/writer.ts';
 import { SHOP, sale } from './shop.ts';
+import { stay } from './stay.ts';
 
-const CONFIG = `databases:
+const { values: options } = parseArgs({ options: { stay: { type: 'boolean' } } });
+
+const CONFIG = `monitorSeconds: 2
+databases:
   shop: \${SHOP_URL}
   copy: \${COPY_URL}
 queueMaps:
@@ -28,7 +33,10 @@ const servers = [await PostgresServer.start(), await PostgresServer.start()];
 const [shop, copy] = servers.map(({ address }) => new TestDatabase(address));
 const folder = mkdtempSync(join(tmpdir(), 'qrelay-demo-'));
 process.on('exit', () => rmSync(folder, { recursive: true }));
-const launch = { cwd: folder, env: { SHOP_URL: shop.url, COPY_URL: copy.url } };
+const launch = {
+  cwd: folder,
+  env: { SHOP_URL: shop.url, COPY_URL: copy.url, QRELAY_ADMIN_TOKEN: '', QRELAY_VIEWER_TOKEN: '' },
+};
 
 async function qrelay(...args: string[]): Promise<void> {
   const { code, output } = await new Qrelay(args, launch).result();
@@ -65,6 +73,11 @@ for (const table of await shop.tables()) {
     `${table.padEnd(18)}${expected.split(',')[0].padStart(12)}  ${expected === found ? 'identical' : 'DIFFERENT'}`,
   );
 }
+
+if (options.stay) {
+  say('Staying up');
+  await stay(shop, copy, service);
+} else say('To look around in the web console: npm run demo -- --stay');
 
 say('Cleaning up');
 await service.kill('SIGTERM');

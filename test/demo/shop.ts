@@ -13,3 +13,11 @@ export const sale = (n: number) => `
   INSERT INTO orders (customer_id, product_id) VALUES (1 + ${n} * 37 % 5000, 1 + ${n} % 500);
   UPDATE products SET stock = stock - 1 WHERE id = 1 + ${n} % 500;
   UPDATE orders SET state = 'shipped' WHERE id = ${n}`;
+
+/** Outside the configuration's patterns, so that it can be subscribed in the console. */
+export const HELP_DESK = `
+  CREATE SCHEMA help_desk;
+  CREATE TABLE help_desk.agents (id int PRIMARY KEY, name text NOT NULL);
+  CREATE TABLE help_desk.tickets (id int PRIMARY KEY, subject text, opened_at timestamptz DEFAULT now());
+  INSERT INTO help_desk.agents SELECT g, 'Agent ' || g FROM generate_series(1, 20) g;
+  INSERT INTO help_desk.tickets SELECT g, 'Where is order ' || g || '?' FROM generate_series(1, 200000) g`;

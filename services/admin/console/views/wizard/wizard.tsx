@@ -1,0 +1,39 @@
+import { useState } from 'preact/hooks';
+import type { QueueMap } from '../../data/installation.ts';
+import { RuleEditor } from '../subscriptions/rule-editor.tsx';
+import type { Rule } from '../subscriptions/rule-fields.ts';
+import { ConnectionStep } from './connection-step.tsx';
+import { ReviewStep } from './review-step.tsx';
+import { Step } from './step.tsx';
+import { type Picked, TablesStep } from './tables-step.tsx';
+
+const STEPS = ['Connections', 'Tables', 'Rules', 'Review'];
+
+export function Wizard({ map }: { map: QueueMap }) {
+  const [at, setAt] = useState(0);
+  const [picked, setPicked] = useState<Picked>(new Map());
+  const [rule, setRule] = useState<Rule>({});
+  const moves = { back: () => setAt(at - 1), next: () => setAt(at + 1) };
+  const rules = [...picked].map(([table, target]) => ({ ...rule, table, target: target.trim() || undefined }));
+  return (
+    <>
+      <ol class="stepper">
+        {STEPS.map((name, i) => (
+          <li key={name} class={i < at ? 'passed' : undefined} aria-current={i === at ? 'step' : undefined}>
+            {name}
+          </li>
+        ))}
+      </ol>
+      {at === 0 && <ConnectionStep map={map} next={moves.next} />}
+      {at === 1 && <TablesStep map={map.name} picked={picked} onChange={setPicked} {...moves} />}
+      {at === 2 && (
+        <Step title="Choose the rules" ready {...moves}>
+          <div class="card-body">
+            <RuleEditor rule={rule} onChange={setRule} />
+          </div>
+        </Step>
+      )}
+      {at === 3 && <ReviewStep map={map.name} rules={rules} back={moves.back} />}
+    </>
+  );
+}
