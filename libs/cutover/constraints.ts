@@ -61,7 +61,7 @@ export function planUniqueKeys(plan: CutoverPlan, sides: Sides, pair: Pair): voi
 export function planForeignKeys(plan: CutoverPlan, sides: Sides, pair: Pair): void {
   const { table } = sides.target.db.dialect;
   const list = (owner: Table, names: string[]) => listOf(sides, owner, names);
-  for (const key of pair.atSource.foreignKeys) {
+  for (const key of pair.atSource.foreignKeys.filter(({ enable }) => !enable)) {
     const parent = sides.twins.get(formatTableName(key.parent));
     const columns = list(pair.target, key.columns);
     const isTwin = (own: ForeignKey) =>
@@ -71,7 +71,10 @@ export function planForeignKeys(plan: CutoverPlan, sides: Sides, pair: Pair): vo
     const leave = (reason: string) => plan.leftBehind.push(`${label} of ${formatTableName(pair.source)}: ${reason}`);
     // Worked out first, so that an action which the target lacks is named on every run.
     const rules = key.special ?? actionsOf(key, sides, leave);
-    if (pair.atTarget.foreignKeys.some(isTwin)) continue;
+    const twin = pair.atTarget.foreignKeys.find(isTwin);
+    if (twin?.enable)
+      plan.changes.push({ summary: `Enforce the ${label} on ${formatTableName(pair.target)}`, sql: [twin.enable] });
+    if (twin) continue;
     const parentColumns = parent && list(parent, key.parentColumns);
     if (!parent) leave(`${formatTableName(key.parent)} is not replicated`);
     else if (!columns || !parentColumns) leave('the target lacks one of its columns');

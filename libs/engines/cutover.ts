@@ -59,6 +59,8 @@ export interface ForeignKey {
   onUpdate: ReferentialAction;
   /** All that follows the parent's columns, where the actions do not say it all: only the same engine can take it. */
   special?: string;
+  /** Given if the key is switched off: the statement that switches it on. */
+  enable?: string;
 }
 
 /** Something that is never carried over, such as a trigger or a view. */

@@ -1,4 +1,4 @@
-import sql, { join, type Sql } from 'sql-template-tag';
+import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { Column, Table, TableName } from '../../model/table.ts';
 import {
   type Counter,
@@ -18,9 +18,13 @@ const ACTIONS: Record<string, ReferentialAction> = { A: 'NO ACTION', C: 'CASCADE
 const MADE_UP_NAME = /^SQL\d{15}$/;
 const NOW: Record<string, string> = { date: 'CURRENT DATE', time: 'CURRENT TIME' };
 
+/** The driver would round such long decimals. */
+const exact = (value: string) => raw(`CAST(${value} AS VARCHAR(64))`);
+
 /** Both catalogs of counters have these columns. The last is the first value that no cache holds. */
-const COUNTER_COLUMNS = sql`"INCREMENT" AS step, "MINVALUE" AS least_value, "MAXVALUE" AS most_value, "CYCLE" AS cycles,
-  "CACHE" AS cached, COALESCE(NEXTCACHEFIRSTVALUE, "START") AS next_value`;
+const COUNTER_COLUMNS = sql`${exact('"INCREMENT"')} AS step, ${exact('"MINVALUE"')} AS least_value,
+  ${exact('"MAXVALUE"')} AS most_value, "CYCLE" AS cycles, "CACHE" AS cached,
+  ${exact('COALESCE(NEXTCACHEFIRSTVALUE, "START")')} AS next_value`;
 
 function counterOf(kind: Counter['kind'], name: TableName, row: SqlRow): Counter {
   const whole = (column: string) => BigInt(row[column]!.replace(/\.0*$/, ''));
@@ -140,10 +144,12 @@ export class Db2Cutover implements Cutover {
   }
 
   private async readForeignKeys({ schema, name }: Table) {
+    const { table, quote } = this.db.dialect;
     const rows = await this.db.query(sql`
       SELECT r.CONSTNAME, r.DELETERULE, r.UPDATERULE, RTRIM(r.REFTABSCHEMA) AS parent_schema, r.REFTABNAME,
-             c.COLNAME, p.COLNAME AS parent_column
+             c.COLNAME, p.COLNAME AS parent_column, k.ENFORCED
         FROM SYSCAT.REFERENCES r
+        JOIN SYSCAT.TABCONST k ON k.TABSCHEMA = r.TABSCHEMA AND k.TABNAME = r.TABNAME AND k.CONSTNAME = r.CONSTNAME
         JOIN SYSCAT.KEYCOLUSE c ON c.TABSCHEMA = r.TABSCHEMA AND c.TABNAME = r.TABNAME AND c.CONSTNAME = r.CONSTNAME
         JOIN SYSCAT.KEYCOLUSE p ON p.TABSCHEMA = r.REFTABSCHEMA AND p.TABNAME = r.REFTABNAME AND p.CONSTNAME = r.REFKEYNAME
          AND p.COLSEQ = c.COLSEQ
@@ -157,6 +163,10 @@ export class Db2Cutover implements Cutover {
         parentColumn: row.parent_column!,
         onDelete: ACTIONS[row.deleterule!]!,
         onUpdate: ACTIONS[row.updaterule!]!,
+        enable:
+          row.enforced === 'N'
+            ? `ALTER TABLE ${table({ schema, name })} ALTER FOREIGN KEY ${quote(row.constname!)} ENFORCED`
+            : undefined,
       })),
     );
   }

@@ -157,12 +157,12 @@ export class OracleCutover implements Cutover {
 
   private async readForeignKeys({ schema, name }: Table) {
     const rows = await this.db.query(sql`
-      SELECT k.constraint_name, k.generated, k.delete_rule, k.deferrable, k.deferred, k.validated, c.column_name,
+      SELECT k.constraint_name, k.generated, k.delete_rule, k.deferrable, k.deferred, k.validated, k.status, c.column_name,
              p.owner AS parent_owner, p.table_name AS parent_name, p.column_name AS parent_column
         FROM all_constraints k
         JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name
         JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position
-       WHERE k.owner = ${schema} AND k.table_name = ${name} AND k.constraint_type = 'R' AND k.status = 'ENABLED'
+       WHERE k.owner = ${schema} AND k.table_name = ${name} AND k.constraint_type = 'R'
        ORDER BY k.constraint_name, c.position`);
     return groupForeignKeys(
       rows.map((row) => {
@@ -178,6 +178,10 @@ export class OracleCutover implements Cutover {
           parentColumn: row.parent_column!,
           onDelete: row.delete_rule as ReferentialAction,
           onUpdate: 'NO ACTION',
+          enable:
+            row.status === 'ENABLED'
+              ? undefined
+              : `ALTER TABLE ${this.name({ schema, name })} ENABLE CONSTRAINT ${this.db.dialect.quote(row.constraint_name!)}`,
           special: state
             ? `${row.delete_rule === 'NO ACTION' ? '' : `ON DELETE ${row.delete_rule} `}${state}`
             : undefined,
