@@ -6,7 +6,7 @@ import { count, flag, name, word } from './fields.ts';
 import type { ConfigFile } from './schema.ts';
 
 const VERBS = ['refresh', 'diff', 'start', 'stop'] as const;
-const OPTIONS = { repair: ['diff'], differential: ['refresh'], where: ['refresh', 'diff'] };
+const OPTIONS = { drain: ['stop'], repair: ['diff'], differential: ['refresh'], where: ['refresh', 'diff'] };
 
 const step = z
   .strictObject({
@@ -14,6 +14,7 @@ const step = z
     diff: z.string().min(1).optional(),
     start: z.string().min(1).optional(),
     stop: z.string().min(1).optional(),
+    drain: flag.optional(),
     repair: flag.optional(),
     differential: word(['fix', 'fix-and-log', 'log']).optional(),
     where: z.string().min(1).optional(),
@@ -25,6 +26,8 @@ const step = z
       if (key in given && !verbs.includes(verb))
         context.addIssue({ code: 'custom', path: [key], message: `this goes only with ${verbs.join(' or ')}` });
     }
+    if (verb === 'refresh' && given.where && !given.differential)
+      context.addIssue({ code: 'custom', path: ['where'], message: 'add `differential: fix` to refresh a part' });
   });
 
 function isTimeZone(timeZone: string): boolean {

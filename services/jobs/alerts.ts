@@ -1,7 +1,20 @@
-import { once } from 'node:events';
+import { openChannels } from '../../libs/alerts/channels.ts';
+import { Watcher } from '../../libs/alerts/watcher.ts';
 import type { Config } from '../../libs/config/config.ts';
+import { Scope } from '../../libs/runtime/scope.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
+import { KEEP_LEASE_MS } from '../../libs/schedules/lease.ts';
 
-export async function runAlerts(_config: Config, { signal }: ServiceContext): Promise<void> {
-  await once(signal, 'abort');
+export async function runAlerts(config: Config, { signal, log, readiness }: ServiceContext): Promise<void> {
+  const { alerts: settings } = config;
+  if (!settings) return;
+  const channels = openChannels(config, settings);
+  await Scope.run(signal, async (scope) => {
+    const watcher = scope.own(new Watcher(config, settings, channels, log.child({ service: 'alerts' })));
+    for (const keepAlive of watcher.keepAlives) scope.every(KEEP_LEASE_MS, keepAlive);
+    await watcher.round(scope.signal);
+    readiness.set('alerts', true);
+    scope.every(settings.checkSeconds * 1000, () => watcher.round(scope.signal));
+    await scope.ended;
+  });
 }

@@ -1,0 +1,40 @@
+import type { PublicationConfig } from '../config/publication.ts';
+import { actionOf, type ScheduleStep } from '../config/schedules.ts';
+import { QrelayError } from '../model/errors.ts';
+import type { Connections } from '../operations/connections.ts';
+import { describeDiff, diff, isSame } from '../operations/diff.ts';
+import { findNamed } from '../operations/lookup.ts';
+import { findPublication, findPublishedTable, setPublicationRunning } from '../operations/publications.ts';
+import { refresh } from '../operations/refresh.ts';
+import { start, stop } from '../operations/run-state.ts';
+import { planSetup } from '../setup/setup.ts';
+import { type Schedule, stopReason } from './schedule.ts';
+
+/** Returns what it did, in words, once that is done. Throws if the sequence must end here. */
+export async function runStep(connections: Connections, schedule: Schedule, step: ScheduleStep, signal: AbortSignal) {
+  const { verb, subject } = actionOf(step);
+  const publication = findPublication(connections.config, subject);
+  if (publication) return runOnPublication(connections, publication, step);
+  const named = await findNamed(connections, subject);
+  const { drain, repair, differential, where } = step;
+  if (verb === 'start') return start(connections, named);
+  if (verb === 'stop') return stop(connections, named, { drain, reason: stopReason(schedule), signal });
+  if (verb === 'refresh' && !differential) {
+    await refresh(connections, named, { signal });
+    return `${subject} is loaded again.`;
+  }
+  const options = differential ? { repair: differential !== 'log', log: differential !== 'fix' } : { repair };
+  const job = await diff(connections, named, { ...options, where }, { signal });
+  const isLogged = differential === 'log' && job.state === 'done' && !job.result!.tables.some(({ problem }) => problem);
+  if (!isSame(job) && !isLogged) throw new QrelayError(describeDiff(job));
+  return describeDiff(job);
+}
+
+async function runOnPublication(connections: Connections, publication: PublicationConfig, step: ScheduleStep) {
+  const { verb, subject } = actionOf(step);
+  if (verb !== 'refresh') return setPublicationRunning(connections, publication, verb === 'start');
+  const subscription = await findPublishedTable(connections, publication, subject);
+  for await (const plan of planSetup(connections, { refresh: { map: publication.name, subscription } }))
+    await plan.run(() => {});
+  return `A snapshot of ${subject} is on its way.`;
+}
