@@ -5,6 +5,7 @@ import type { RowWriter } from './target.ts';
 const ENGINES: [schemes: string[], load: () => Promise<{ engine: Engine }>][] = [
   [['postgres', 'postgresql'], () => import('./postgres/index.ts')],
   [['mysql', 'mariadb'], () => import('./mysql/index.ts')],
+  [['oracle'], () => import('./oracle/index.ts')],
   [['db2'], () => import('./db2/index.ts')],
 ];
 
