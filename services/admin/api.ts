@@ -11,6 +11,7 @@ import { guard } from './auth/guard.ts';
 import { Sessions } from './auth/sessions.ts';
 import { Backend } from './backend.ts';
 import { answerErrors, HttpError } from './errors.ts';
+import { alertRoutes } from './routes/alerts.ts';
 import { exceptionRoutes } from './routes/exceptions.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { journalRoutes } from './routes/journals.ts';
@@ -27,6 +28,7 @@ const ROUTES = [
   subscriptionRoutes,
   exceptionRoutes,
   jobRoutes,
+  alertRoutes,
   journalRoutes,
 ];
 
