@@ -3,8 +3,11 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, beforeEach, describe, expect, inject, onTestFinished, test } from 'vitest';
+import { parseConfig } from '../../libs/config/read-file.ts';
 import { MyConnection } from '../../libs/engines/mysql/connection.ts';
 import { closeClient, openClient } from '../../libs/engines/postgres/client.ts';
+import { openJobQueue } from '../../libs/jobs/redis.ts';
+import { Scope } from '../../libs/runtime/scope.ts';
 import { RabbitTransport } from '../../libs/transport/rabbitmq.ts';
 import { expectSuccess, IMAGE, startContainer, startPod } from '../deploy/container.ts';
 import { type SecureServers, startSecureServers } from '../deploy/secure-servers.ts';
@@ -47,15 +50,12 @@ describe('TLS', () => {
     `?sslrootcert=${servers.file(`${ca}.crt`)}${client ? `&sslcert=${servers.file(`${client}.crt`)}&sslkey=${servers.file(`${client}.key`)}` : ''}`;
   const byAddress = (url: string) => url.replace('localhost', '127.0.0.1');
 
-  /** Redis is reached only by services, which log why they cannot. */
-  async function reachRedis(url: string): Promise<void> {
-    const queueMaps = { m: { source: 'a', target: 'b', subscriptions: [{ table: '*.*' }] } };
-    const database = servers.databaseUrl('postgres') + query('ca', 'client');
-    const config = JSON.stringify({ redis: url, databases: { a: database, b: database }, queueMaps });
-    const jobs = startContainer(['jobs'], {}, { '/etc/qrelay/qrelay.yaml': config });
-    const [failure] = await jobs.logged(/Cannot connect to Redis.*/);
-    await jobs.kill();
-    throw new Error(failure);
+  function reachRedis(redis: string): Promise<void> {
+    const config = parseConfig(readText('deploy/compose/qrelay.yaml'), 'qrelay.yaml', { REDIS_URL: redis });
+    return Scope.run(
+      new AbortController().signal,
+      async (scope) => void (await openJobQueue(scope, config, async () => {})),
+    );
   }
 
   const kinds = {
@@ -73,22 +73,19 @@ describe('TLS', () => {
       await expect(connect(base() + query('ca', client))).rejects.toThrow(/sslcert and sslkey/);
   });
 
-  test.for(['PostgreSQL', 'MariaDB', 'RabbitMQ'])(
-    '%s is verified unless the URL says how much less will do',
-    async (kind) => {
-      const [base, connect] = kinds[kind];
-      await expect(connect(`${base()}?sslmode=require`)).rejects.toThrow(/not trusted/);
-      await expect(connect(`${base()}${query('other-ca', 'client')}&sslmode=verify-ca`)).rejects.toThrow(/not trusted/);
-      await connect(`${byAddress(base())}${query('ca', 'client')}&sslmode=verify-ca`);
-      await connect(`${base()}${query('other-ca', 'client')}&sslmode=no-verify`);
-      const locked = base() + query('ca', 'client').replace('client.key', 'client-locked.key');
-      await expect(connect(locked)).rejects.toThrow(/add sslpassword/);
-      await connect(`${locked}&sslpassword=open`);
-      await expect(connect(base() + query('ca', 'client').replace('client.key', 'ca.key'))).rejects.toThrow(
-        /sslcert's key/,
-      );
-    },
-  );
+  test.for(Object.keys(kinds))('%s is verified unless the URL says how much less will do', async (kind) => {
+    const [base, connect] = kinds[kind];
+    await expect(connect(`${base()}?sslmode=require`)).rejects.toThrow(/not trusted/);
+    await expect(connect(`${base()}${query('other-ca', 'client')}&sslmode=verify-ca`)).rejects.toThrow(/not trusted/);
+    await connect(`${byAddress(base())}${query('ca', 'client')}&sslmode=verify-ca`);
+    await connect(`${base()}${query('other-ca', 'client')}&sslmode=no-verify`);
+    const locked = base() + query('ca', 'client').replace('client.key', 'client-locked.key');
+    await expect(connect(locked)).rejects.toThrow(/add sslpassword/);
+    await connect(`${locked}&sslpassword=open`);
+    await expect(connect(base() + query('ca', 'client').replace('client.key', 'ca.key'))).rejects.toThrow(
+      /sslcert's key/,
+    );
+  });
 
   test('a URL that asks for TLS never falls back to the clear, and one that forgets to is told', async () => {
     await expect(
