@@ -3,6 +3,8 @@ import java.sql.*;
 import java.time.*;
 import java.time.format.*;
 import java.util.*;
+import org.h2.value.Value;
+import org.h2.value.ValueNull;
 
 /** Oracle's functions that H2 lacks, and the trigger that reports changed rows. */
 public class OracleStandIn implements org.h2.api.Trigger {
@@ -84,14 +86,13 @@ public class OracleStandIn implements org.h2.api.Trigger {
     return EMPTY_CLOB;
   }
 
-  public static Integer lobLength(Object lob) {
-    if (lob instanceof byte[] bytes) return bytes.length;
-    if (lob == null) return null;
-    return lob.equals(EMPTY_CLOB) ? 0 : lob.toString().length();
+  public static Integer lobLength(Value lob) {
+    if (lob == ValueNull.INSTANCE) return null;
+    return lob.getString().equals(EMPTY_CLOB) ? 0 : lob.getString().length();
   }
 
-  public static Integer lobCompare(Object a, Object b) {
-    if (a == null || b == null) return null;
-    return Objects.deepEquals(a, b) ? 0 : 1;
+  public static Integer lobCompare(Value a, Value b) {
+    if (a == ValueNull.INSTANCE || b == ValueNull.INSTANCE) return null;
+    return Arrays.equals(a.getBytes(), b.getBytes()) ? 0 : 1;
   }
 }
