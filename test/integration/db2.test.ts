@@ -1,0 +1,192 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
+import { Db2StandIn, type StandInDatabase } from '../stand-ins/db2/server.ts';
+import { obtainH2 } from '../stand-ins/h2/server.ts';
+import { TestDatabase } from '../support/database.ts';
+import { Flow } from '../support/flow.ts';
+import { outsideFile } from '../support/outside-data.ts';
+import { Qrelay, until } from '../support/qrelay.ts';
+
+const lines = (rows: object[]) => rows.map((row) => JSON.stringify(Object.values(row))).sort();
+
+async function expectSame(flow: Flow<StandInDatabase, StandInDatabase>, ...tables: string[]) {
+  await flow.wait();
+  for (const table of tables)
+    expect(lines(await flow.target.rows(table)), table).toEqual(lines(await flow.source.rows(table)));
+}
+
+describe.skipIf(!obtainH2())('Db2, on its stand-in', () => {
+  let server: Db2StandIn;
+  beforeAll(async () => {
+    server = await Db2StandIn.start();
+  });
+  afterAll(() => server.stop());
+
+  async function twoDatabases(withCapture = true) {
+    const flow = Flow.between(
+      'embedded',
+      await server.create({ withCapture }),
+      await server.create({ withCapture: false }),
+    );
+    flow.subscribe([{ table: '*.*' }], { agents: 2 });
+    return flow;
+  }
+
+  test('Chinook loads under writes, and streams', async (context) => {
+    const script = readFileSync(outsideFile(context, 'chinook/Chinook_Db2.sql'), 'utf8');
+    const flow = Flow.between('embedded', await server.create(), await TestDatabase.create(inject('servers').target));
+    const { source, target } = flow;
+    flow.subscribe([{ table: '*.*' }], { agents: 2 });
+    const statements = script.replace(/\/\*.*?\*\//gs, '').split(/;\r?\n/);
+    await source.define(...statements.filter((statement) => statement.trim()));
+    let [n, writing] = [0, true];
+    const work = () =>
+      source.transaction([
+        `INSERT INTO "Invoice" ("InvoiceId", "CustomerId", "InvoiceDate", "Total") VALUES (${1000 + ++n}, 1, '2025-01-01', 0.99)`,
+        `INSERT INTO "InvoiceLine" VALUES (${10000 + n}, ${1000 + n}, ${n}, 0.99, 1)`,
+        `UPDATE "Track" SET "UnitPrice" = "UnitPrice" + 0.01, "Composer" = 'Dvořák ${n}' WHERE "AlbumId" = ${1 + (n % 340)}`,
+        `DELETE FROM "PlaylistTrack" WHERE "TrackId" = ${n}`,
+      ]);
+    const writer = (async () => {
+      for (; writing; await new Promise((resolve) => setTimeout(resolve, 100))) await work();
+    })();
+    await flow.start().finally(() => {
+      writing = false;
+    });
+    await writer;
+    await work();
+    await flow.wait();
+
+    const tables = [...script.matchAll(/CREATE TABLE ("\w+")/g)].map(([, name]) => name);
+    expect(tables).toHaveLength(11);
+    const [{ schema }] = await target.query(`SELECT schemaname AS schema FROM pg_tables WHERE tablename = 'Track'`);
+    for (const table of tables) {
+      const rows = await source.rows(table);
+      const copied = await target.query(`SELECT * FROM "${schema}".${table}`);
+      const asPostgres = (line: string) => line.replaceAll(':00.000000"', ':00"').replace(/"\.(\d\d)"/g, '"0.$1"');
+      expect(lines(copied), table).toEqual(lines(rows).map(asPostgres).sort());
+    }
+    expect(await flow.exceptions()).toEqual([]);
+  });
+
+  test('setup names what is missing, with the SQL that mends it, and leaves Q Replication alone', async () => {
+    const flow = await twoDatabases(false);
+    const { source, target } = flow;
+    await source.define(
+      'CREATE TABLE flags (id INTEGER NOT NULL PRIMARY KEY, done BOOLEAN)',
+      'CREATE TABLE texts (body CLOB(1K))',
+      'CREATE TABLE parent (id INTEGER NOT NULL PRIMARY KEY)',
+      `UPDATE SYSIBMADM.DBCFG SET "VALUE" = 'OFF'`,
+    );
+    await target.define(
+      'CREATE TABLE ASN.IBMQREP_TARGETS (SUBNAME VARCHAR(132))',
+      'CREATE TABLE parent (id INTEGER NOT NULL GENERATED ALWAYS AS IDENTITY PRIMARY KEY)',
+      'CREATE TABLE child (id INTEGER, CONSTRAINT up FOREIGN KEY (id) REFERENCES parent (id))',
+      'CREATE TRIGGER audit AFTER INSERT ON parent FOR EACH ROW VALUES 1',
+    );
+    const asGuest = (url: string) => url.replace('db2inst1', 'guest');
+    const env = { SOURCE_URL: asGuest(source.url), TARGET_URL: asGuest(target.url) };
+    const { code, output } = await flow.spawn('setup', env).result();
+    expect(code).toBe(1);
+    for (const text of [
+      'UPDATE DB CFG USING LOGARCHMETH1',
+      'CREATE CONTROL TABLES FOR CAPTURE SERVER',
+      'cannot capture the BOOLEAN column DONE',
+      'DB2INST1.TEXTS has LOBs, which are fetched by key, and no key',
+      'GRANT SELECT, ALTER ON TABLE "DB2INST1"."PARENT" TO USER "GUEST";',
+      'GRANT CREATETAB ON DATABASE TO USER "GUEST"; CREATE SCHEMA "ASN" AUTHORIZATION "GUEST";',
+      'GRANT SELECT, INSERT, UPDATE, DELETE ON TABLE "DB2INST1"."PARENT" TO USER "GUEST";',
+      'ALTER TABLE "DB2INST1"."PARENT" ALTER COLUMN "ID" SET GENERATED BY DEFAULT;',
+      'ALTER TABLE "DB2INST1"."CHILD" ALTER FOREIGN KEY "UP" NOT ENFORCED;',
+      'The trigger DB2INST1.AUDIT would act again',
+      "The schema ASN holds control tables of IBM's Q Replication",
+    ])
+      expect(output).toContain(text);
+    await flow.ok('teardown', '--yes');
+    expect(await target.query("SELECT TABNAME FROM SYSCAT.TABLES WHERE TABSCHEMA = 'ASN'")).toEqual([
+      { tabname: 'IBMQREP_TARGETS' },
+    ]);
+
+    const refused = await flow.spawn('setup', { SOURCE_URL: source.url.replace('pass', 'secret') }).result();
+    expect(refused.output).toContain('SQL30082N');
+    expect(refused.output).not.toContain('secret');
+    const bare = await new Qrelay(['replicate', source.url, target.url], { env: { NODE_PATH: '' } }).result();
+    expect([bare.code, bare.output]).toEqual([1, expect.stringContaining('npm install ibm_db')]);
+  });
+
+  test('Db2 to Db2: LOBs, paging, pruning, a new column, a frozen holder, gaps and teardown', async () => {
+    const flow = await twoDatabases();
+    const { source, target } = flow;
+    await source.define(
+      'CREATE TABLE docs (id INTEGER NOT NULL PRIMARY KEY, xid INTEGER, body CLOB(1M) NOT NULL, scan BLOB(1M))',
+      // Wide enough that a page of its changes holds few rows.
+      'CREATE TABLE wide (id INTEGER NOT NULL PRIMARY KEY, a VARCHAR(32000), b VARCHAR(32000), c VARCHAR(32000))',
+      "INSERT INTO docs VALUES (1, 1, 'loaded', X'00')",
+      "INSERT INTO wide VALUES (0, 'before' || CHR(0) || 'after', '', NULL)",
+    );
+    const [first] = await flow.start();
+
+    source.capture.paused = true;
+    await source.transaction([
+      "INSERT INTO docs VALUES (2, 2, 'moves', X'01')",
+      "INSERT INTO docs VALUES (3, 3, 'goes', NULL)",
+    ]);
+    await source.transaction(['UPDATE docs SET id = 4 WHERE id = 2', 'DELETE FROM docs WHERE id = 3']);
+    await source.transaction(['UPDATE docs SET xid = 7', "UPDATE docs SET scan = X'' WHERE id = 1"]);
+    await source.transaction([
+      "INSERT INTO wide SELECT X, 'a', 'b', CHR(0) || X FROM SYSTEM_RANGE(1, 400)",
+      "UPDATE wide SET a = 'a ' WHERE id > 100",
+      'DELETE FROM wide WHERE id > 350',
+    ]);
+    source.capture.paused = false;
+    await expectSame(flow, 'docs', 'wide');
+    expect(await target.query('SELECT CAST(a AS BLOB(1K)) AS a FROM wide WHERE id = 0')).toEqual([
+      { a: `\\x${Buffer.from('before\0after').toString('hex')}` },
+    ]);
+    expect(await target.rows('asn.ibmqrep_exceptions')).toEqual([]);
+    const [{ applied_time, src_trans_time }] = await target.rows('asn.qrelay_checkpoints');
+    for (const time of [applied_time, src_trans_time])
+      expect(Math.abs(Date.parse(`${time}Z`) - Date.now())).toBeLessThan(600_000);
+
+    const changesOf = async (table: string) =>
+      `ASN.${(await source.query(`SELECT CD_TABLE FROM ASN.IBMSNAP_REGISTER WHERE SOURCE_TABLE = '${table}'`))[0].cd_table}`;
+    const wideChanges = await changesOf('WIDE');
+    await until(async () => {
+      // Capture prunes when it next has work.
+      await source.define('UPDATE docs SET xid = xid + 1');
+      return (await source.rows(wideChanges)).length === 0;
+    });
+
+    first.child.kill('SIGSTOP');
+    const second = flow.spawn('run');
+    await source.define('DELETE FROM wide WHERE id > 5');
+    await expectSame(flow, 'docs', 'wide');
+    await first.kill();
+
+    await source.define('ALTER TABLE wide ADD COLUMN d INTEGER', 'UPDATE wide SET d = id');
+    await target.define('ALTER TABLE wide ADD COLUMN d INTEGER');
+    const drifted = await flow.cli('wait', '--timeout', '60');
+    expect([drifted.code, drifted.output]).toEqual([1, expect.stringContaining('the column D is not in')]);
+    await flow.ok('refresh', `${flow.map}/DB2INST1.WIDE`, '--yes');
+    await source.define('UPDATE wide SET d = d + 1 WHERE id > 2');
+    await expectSame(flow, 'docs', 'wide');
+
+    // What Capture does on reaching its retention limit, behind the back of a reader that is running.
+    source.capture.paused = true;
+    await source.define(
+      "UPDATE ASN.IBMSNAP_REGISTER SET CD_OLD_SYNCHPOINT = X'7f000000000000000000000000000000' WHERE SOURCE_TABLE = 'DOCS'",
+      'DELETE FROM wide',
+    );
+    source.capture.paused = false;
+    await second.logged(/discarded changes that had not been read/);
+    expect((await flow.cli('wait')).output).toContain('discarded log');
+    expect(await target.rows('wide')).toHaveLength(6);
+
+    await flow.stopServices();
+    await until(async () => (await flow.cli('teardown', '--yes')).code === 0);
+    const left = await source.query("SELECT TABNAME FROM SYSCAT.TABLES WHERE TABSCHEMA = 'ASN' OR DATACAPTURE = 'Y'");
+    expect(left.filter(({ tabname }) => !tabname.startsWith('IBMSNAP_'))).toEqual([]);
+    const counts = ['REGISTER', 'PRUNCNTL', 'PRUNE_SET'].map((table) => source.rows(`ASN.IBMSNAP_${table}`));
+    expect((await Promise.all(counts)).map((rows) => rows.length)).toEqual([1, 0, 0]);
+  });
+});
