@@ -63,8 +63,7 @@ describe.skipIf(!obtainH2())('Db2, on its stand-in', () => {
     for (const table of tables) {
       const rows = await source.rows(table);
       const copied = await target.query(`SELECT * FROM "${schema}".${table}`);
-      const asPostgres = (line: string) => line.replaceAll(':00.000000"', ':00"').replace(/"\.(\d\d)"/g, '"0.$1"');
-      expect(lines(copied), table).toEqual(lines(rows).map(asPostgres).sort());
+      expect(lines(copied), table).toEqual(lines(rows));
     }
     expect(await flow.exceptions()).toEqual([]);
   });
@@ -144,6 +143,9 @@ describe.skipIf(!obtainH2())('Db2, on its stand-in', () => {
       { a: `\\x${Buffer.from('before\0after').toString('hex')}` },
     ]);
     expect(await target.rows('asn.ibmqrep_exceptions')).toEqual([]);
+    await target.define("UPDATE wide SET b = 'b ' WHERE id = 7");
+    await flow.ok('diff', '--repair');
+    await expectSame(flow, 'wide');
     const [{ applied_time, src_trans_time }] = await target.rows('asn.qrelay_checkpoints');
     for (const time of [applied_time, src_trans_time])
       expect(Math.abs(Date.parse(`${time}Z`) - Date.now())).toBeLessThan(600_000);

@@ -5,6 +5,7 @@ import type { Alteration, CapturedTable, CapturePlan, LogReaderId, ReleasePlan }
 import type { CaptureProgram } from './capture-program.ts';
 import type { Db2Table } from './catalog.ts';
 import { qualified } from './dialect.ts';
+import { gentleStep } from './gentle-step.ts';
 import { Privileges } from './privileges.ts';
 import { readReleased } from './pruning.ts';
 import { RegistrationSteps, type SourceLayout } from './registration-steps.ts';
@@ -19,7 +20,6 @@ import {
   readRegistrations,
 } from './registrations.ts';
 import { checkCapture, tableProblems } from './source-checks.ts';
-import { gentleStep } from './steps.ts';
 
 type Wanted = SourceLayout & Pick<Db2Table, 'id' | 'logsChanges'>;
 

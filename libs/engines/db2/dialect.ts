@@ -17,6 +17,9 @@ export const limit = (rows: number) => `FETCH FIRST ${rows} ROWS ONLY`;
 export const micros = (time: string) =>
   `(((CAST(DAYS(${time}) AS BIGINT) - ${EPOCH_DAY}) * 86400 + MIDNIGHT_SECONDS(${time})) * 1000000 + MICROSECOND(${time}))`;
 
+/** Most alterations leave a table closed to writers until this has run. It commits. */
+export const reorganize = (table: TableName) => `CALL SYSPROC.ADMIN_CMD(${literal(`REORG TABLE ${qualified(table)}`)})`;
+
 interface Db2Dialect extends Dialect {
   user: string;
 }
@@ -51,8 +54,7 @@ export const dialectFor = ({ user, currentSchema }: Address): Db2Dialect => ({
     `CREATE INDEX ${qualified({ schema: table.schema, name })} ON ${qualified(table)} (${columns})`,
   retypeColumn: (table, column, type) => [
     `ALTER TABLE ${qualified(table)} ALTER COLUMN ${quote(column)} SET DATA TYPE ${type}`,
-    // Most changes of type leave the table closed to writers until this has run.
-    ...(/^VAR|LOB/.test(type) ? [] : [`CALL SYSPROC.ADMIN_CMD(${literal(`REORG TABLE ${qualified(table)}`)})`]),
+    ...(/^VAR|LOB/.test(type) ? [] : [reorganize(table)]),
   ],
   renameTable: (table, name) => `RENAME TABLE ${qualified(table)} TO ${quote(name)}`,
   rowsPerInsert: 100,

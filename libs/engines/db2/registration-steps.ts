@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { raw } from 'sql-template-tag';
+import { sqlStep } from '../../control/migrate.ts';
 import { QrelayError } from '../../model/errors.ts';
 import { START } from '../../model/position.ts';
 import { formatTableName, type TableName } from '../../model/table.ts';
@@ -7,8 +8,8 @@ import type { Database, Step } from '../engine.ts';
 import type { LogReaderId } from '../source.ts';
 import { type CaptureProgram, OURS, sequence } from './capture-program.ts';
 import { literal, qualified, quote } from './dialect.ts';
+import { gentleStep } from './gentle-step.ts';
 import { claimOf, type Registration, readRegistrations } from './registrations.ts';
-import { gentleStep, sqlStep } from './steps.ts';
 
 /** Capture takes one character. */
 const PREFIXES = [...'XYZQWVUKJ@#$'];
@@ -46,7 +47,7 @@ export class RegistrationSteps {
   }
 
   keepChanges(): Step {
-    const { columns, values } = row({ ...this.set, SYNCHPOINT: sequence(START) });
+    const { columns, values } = row({ ...this.set, SYNCHPOINT: sequence(START), SYNCHTIME: 'CURRENT TIMESTAMP' });
     return sqlStep(this.db, "Have Db2's Capture program keep changes until they are read", [
       `INSERT INTO ${this.capture.name('PRUNE_SET')} (${columns}) VALUES (${values})`,
     ]);

@@ -67,7 +67,10 @@ export class Db2TestDatabase implements SuiteDatabase {
       if (typename === 'BOOLEAN') return `CAST("${colname}" AS INTEGER) AS "${colname}"`;
       return typename.startsWith('DEC') ? `CAST("${colname}" AS VARCHAR(64)) AS "${colname}"` : `"${colname}"`;
     };
-    return this.query(`SELECT ${columns.map(read).join(', ')} FROM "${schema}"."${name}"`);
+    const rows = await this.query(`SELECT ${columns.map(read).join(', ')} FROM "${schema}"."${name}"`);
+    for (const { colname } of columns.filter(({ typename }) => typename.startsWith('DEC')))
+      for (const row of rows) row[colname.toLowerCase()] &&= row[colname.toLowerCase()].replace(/^(-?)\./, '$10.');
+    return rows;
   }
 
   async hasTables(schema: string): Promise<boolean> {

@@ -39,4 +39,7 @@ export function outsideQuotes(text, change) {
 export const applyRules = (bare) => RULES.reduce((sql, [pattern, to]) => sql.replace(pattern, to), bare);
 
 export const toH2 = (text, user) =>
-  outsideQuotes(text, (bare) => applyRules(bare).replace(STRING_TYPE, h2Type).replaceAll('SESSION_USER', `'${user}'`));
+  // Db2 takes a timestamp for a date.
+  outsideQuotes(text.replace(/('\d{4}-\d\d-\d\d) 00:00:00'/g, "$1'"), (bare) =>
+    applyRules(bare).replace(STRING_TYPE, h2Type).replaceAll('SESSION_USER', `'${user}'`),
+  );

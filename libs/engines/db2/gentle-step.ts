@@ -7,12 +7,6 @@ import { LOCK_NOT_AVAILABLE } from './errors.ts';
 
 const PATIENCE_SECONDS = 60;
 
-export const sqlStep = (db: Database, summary: string, statements: string[]): Step => ({
-  summary,
-  sql: statements,
-  run: () => db.transaction((session) => runDefinitions(session, statements)),
-});
-
 /** A statement that waits for a table lock holds up all that come after it, so this asks for a second at a time. */
 export function gentleStep(db: Database, summary: string, statements: string[]): Step {
   const attempt = () =>
