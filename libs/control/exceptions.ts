@@ -4,7 +4,7 @@ import type { RowValues } from '../model/change.ts';
 import { formatPosition, type Position } from '../model/position.ts';
 import type { Micros } from '../model/time.ts';
 import type { Control } from './control.ts';
-import { instant } from './control.ts';
+import { instant, NOW } from './control.ts';
 import { rowToJson } from './stored-rows.ts';
 
 export const EXCEPTIONS = 'ibmqrep_exceptions';
@@ -44,6 +44,7 @@ export function recordExceptions(control: Control, queue: string, exceptions: Ne
     EXCEPTIONS,
     exceptions.map((exception) => ({
       recvq: queue,
+      exception_time: NOW,
       src_commit_lsn: formatPosition(exception.position),
       src_trans_time: instant(exception.commitTime),
       src_trans_id: exception.transactionId?.toString(),

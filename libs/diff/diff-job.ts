@@ -39,7 +39,8 @@ export const diffSteps: JobSteps = {
     if ((await countChunks(control, job.id)).size === 0) await plan(context, source, tables);
     if (shared) await invite(context, { batch: BATCH });
     await scan(context, source, tables, shared ? 1 : map.agents);
-    const pairs = [...tables.values()].filter((pair) => pair instanceof TablePair);
+    const suspected = new Set((await countDifferences(control, job.id)).map(({ subscription }) => subscription));
+    const pairs = [...suspected].map((name) => tables.get(name)).filter((pair) => pair instanceof TablePair);
     const obstacle = await settle(context, source, pairs, suspectsOf(context, pairs), job.options.repair === true);
     const result = await summarise(context, source, tables, obstacle);
     if (job.options.log === false) await control.delete(DIFFERENCES, { job_id: job.id, status: 'repaired' });

@@ -1,6 +1,7 @@
+import type { Side } from '../control/layout.ts';
 import { isRefusal } from '../engines/engine.ts';
 import { eachLine, formatLine, parseLine } from '../engines/lines.ts';
-import type { RowSelection } from '../engines/snapshot.ts';
+import type { RowSelection, SnapshotReader } from '../engines/snapshot.ts';
 import type { Column, ValueKind } from '../model/table.ts';
 import type { Finding } from './differences.ts';
 import { bothSettled, type Readers } from './scan.ts';
@@ -8,6 +9,7 @@ import type { Row, TablePair } from './table-pair.ts';
 
 /** Every engine can search these for a value, and finds what reads the same. */
 const SEARCHABLE: ValueKind[] = ['integer', 'decimal', 'uuid', 'date', 'timestamp', 'timestamptz', 'text'];
+const DATA_EXCEPTION = '22';
 const MOST_SEARCHED_COLUMNS = 4;
 const LONGEST_SEARCHED_VALUE = 1000;
 
@@ -19,28 +21,8 @@ interface Held {
 /** How the rows with these keys differ between the two readers, by `formatLine` of the key. */
 export async function lookUp(pair: TablePair, readers: Readers, keys: Row[]): Promise<Map<string, Finding>> {
   const wanted = new Map(keys.map((key) => [formatLine(key), key]));
-  const read = async (side: 'source' | 'target', some: Row[], held: Map<string, Held>): Promise<Map<string, Held>> => {
-    const columns = pair[`${side}Columns`];
-    const own = new Set(some.map(formatLine));
-    const found = new Map<string, Held>();
-    const take = (line: string) => {
-      const row = side === 'source' ? pair.expected(parseLine(line)) : parseLine(line);
-      const key = formatLine(pair.keyOf(row));
-      if (own.has(key)) found.set(key, { row, copies: (found.get(key)?.copies ?? 0) + 1 });
-    };
-    try {
-      await readers[side].select(pair[side], columns, search(pair, columns, some), (rows) => eachLine(rows, take));
-      for (const [key, one] of found) held.set(key, one);
-    } catch (error) {
-      // A key from the other side may not fit this side's type, and then no row here has it.
-      if (!isRefusal(error) || !error.sqlState.startsWith('22')) throw error;
-      const half = some.length >> 1;
-      for (const part of half > 0 ? [some.slice(0, half), some.slice(half)] : []) await read(side, part, held);
-    }
-    return held;
-  };
   const [source, target] = await bothSettled(
-    (['source', 'target'] as const).map((side) => read(side, [...wanted.values()], new Map())),
+    (['source', 'target'] as const).map((side) => readRows(pair, side, readers[side], [...wanted.values()])),
   );
   const findings = new Map<string, Finding>();
   for (const [text, key] of wanted) {
@@ -48,6 +30,34 @@ export async function lookUp(pair: TablePair, readers: Readers, keys: Row[]): Pr
     if (finding) findings.set(text, finding);
   }
   return findings;
+}
+
+async function readRows(pair: TablePair, side: Side, reader: SnapshotReader, keys: Row[]): Promise<Map<string, Held>> {
+  const columns = pair[`${side}Columns`];
+  const wanted = new Set(keys.map(formatLine));
+  const select = async (selection: RowSelection) => {
+    const held = new Map<string, Held>();
+    const take = (line: string) => {
+      const row = side === 'source' ? pair.expected(parseLine(line)) : parseLine(line);
+      const key = formatLine(pair.keyOf(row));
+      if (wanted.has(key)) held.set(key, { row, copies: (held.get(key)?.copies ?? 0) + 1 });
+    };
+    await reader.select(pair[side], columns, selection, (rows) => eachLine(rows, take));
+    return held;
+  };
+  try {
+    return await select(search(pair, columns, keys));
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    // Narrowing is only a help here, and an engine may be unable to search a column.
+    if (pair.keyless) return select({});
+    if (!error.sqlState.startsWith(DATA_EXCEPTION)) throw error;
+    // A key from the other side may not fit this side's type, and then no row here has it.
+    const half = keys.length >> 1;
+    if (half === 0) return new Map();
+    const first = await readRows(pair, side, reader, keys.slice(0, half));
+    return new Map([...first, ...(await readRows(pair, side, reader, keys.slice(half)))]);
+  }
 }
 
 /** May select more than the keys' rows. With no key, a few columns narrow the search. */

@@ -21,9 +21,11 @@ export const retrySteps: JobSteps = {
     const { config, control, job, map } = context;
     const filter = { ...job.options.exceptions!, status: 'open' };
     const source = await connectSource(context);
-    const subscriptions = (await readSubscriptions(control, map.queue)).filter(
-      ({ name }) => name === (filter.subscription ?? name),
-    );
+    const subscriptions = [];
+    for (const one of await readSubscriptions(control, map.queue)) {
+      const own = { ...filter, subscription: filter.subscription ?? one.name };
+      if (own.subscription === one.name && (await readExceptions(control, own, 1)).length > 0) subscriptions.push(one);
+    }
     const pairs = (await pairTables(source, control.session, subscriptions)).filter(
       (pair) => pair instanceof TablePair,
     );

@@ -21,7 +21,8 @@ export class TablePair {
   readonly keyless: boolean;
   /** Equal rows read the same on both sides, so they can be compared as they come, or by checksum. */
   readonly alike: boolean;
-  private readonly sameType: boolean[];
+  /** The target's column keeps the very text that it was given. */
+  private readonly verbatim: boolean[];
 
   constructor(
     readonly subscription: Subscription,
@@ -42,8 +43,9 @@ export class TablePair {
       throw new QrelayError(`The key of ${this.name} (${subscription.key.join(', ')}) is not in both tables.`);
     this.keyless = key.length === 0;
     this.identity = this.keyless ? this.sourceColumns.map((_, index) => index) : key;
-    this.sameType = this.sourceColumns.map((from, i) => sameEngine && readAlike(from, this.targetColumns[i]!));
-    this.alike = this.sameType.every(Boolean);
+    const alike = this.sourceColumns.map((from, i) => sameEngine && readAlike(from, this.targetColumns[i]!));
+    this.alike = alike.every(Boolean);
+    this.verbatim = this.targetColumns.map(({ kind, padded }, i) => alike[i]! || (kind === 'text' && !padded));
   }
 
   /** What to write to the target for a row of the source. */
@@ -53,7 +55,7 @@ export class TablePair {
 
   /** One spelling for a value of the target, or for one that is expected there. */
   comparable(value: string | null, column: number): string | null {
-    if (value === null || this.sameType[column]) return value;
+    if (value === null || this.verbatim[column]) return value;
     return canonicalValue(value, this.sourceColumns[column]!, this.targetColumns[column]!);
   }
 

@@ -38,6 +38,12 @@ export interface Checksum {
   sum: string;
 }
 
+export const BUCKETS = 4096;
+
+export function toChecksums(rows: { bucket: string; total: string; hashes: string }[]): Map<number, Checksum> {
+  return new Map(rows.map(({ bucket, total, hashes }) => [Number(bucket), { rows: Number(total), sum: hashes }]));
+}
+
 /** Rows come as `lines.ts` describes. */
 export interface SnapshotReader {
   split(table: Table): Promise<{ chunks: Chunk[]; estimatedRows: number }>;

@@ -5,7 +5,8 @@ import type { Trace } from '../control/history.ts';
 import type { Database } from '../engines/engine.ts';
 import type { Scope } from '../runtime/scope.ts';
 
-export type JobKind = 'load' | 'diff' | 'retry';
+export const JOB_KINDS = ['load', 'diff', 'retry'] as const;
+export type JobKind = (typeof JOB_KINDS)[number];
 export type JobState = 'queued' | 'running' | 'done' | 'failed' | 'cancelled';
 
 export interface DiffOptions {

@@ -3,7 +3,6 @@ import type { Control } from '../control/control.ts';
 import type { Database } from '../engines/engine.ts';
 import { firstChunk } from './chunks.ts';
 import { type Job, LEAD, seatLease } from './job.ts';
-import { readJobs } from './store.ts';
 
 export interface Vacancy {
   job: Job;
@@ -11,9 +10,9 @@ export interface Vacancy {
 }
 
 /** The seats that have work and nobody in them, oldest job first. This is all that a queue of jobs need ever hold. */
-export async function findVacancies(control: Control<Database>, map: QueueMapConfig): Promise<Vacancy[]> {
+export async function findVacancies(control: Control<Database>, map: QueueMapConfig, open: Job[]): Promise<Vacancy[]> {
   const vacancies: Vacancy[] = [];
-  for (const job of (await readJobs(control, map, { openOnly: true })).reverse()) {
+  for (const job of [...open].reverse()) {
     const { id, invitation } = job;
     const wantsHelp =
       invitation && (await firstChunk(control, { job_id: id, batch_no: invitation.batch, state: 'waiting' }));

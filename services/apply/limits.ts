@@ -1,6 +1,6 @@
 import type { Control } from '../../libs/control/control.ts';
 import { holdLease, type Limit, markLimitSeen, readLimits, removeLimit } from '../../libs/control/limits.ts';
-import { stopQueue } from '../../libs/control/receive-queues.ts';
+import { readCheckpoint, stopQueue } from '../../libs/control/receive-queues.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import { earliest, formatPosition, type Position } from '../../libs/model/position.ts';
 import { isoMicros } from '../../libs/model/time.ts';
@@ -67,11 +67,16 @@ export class Limits {
 
   /** Does nothing if the end has just been called off. */
   async stopAtEnd(checkpoint: Position): Promise<void> {
-    const { token, time } = this.end!;
-    const place = `position ${formatPosition(checkpoint)}${time === undefined ? '' : `, the last before ${isoMicros(time)}`}`;
-    await this.control.transaction(async (inside) => {
-      if (await removeLimit(inside, token))
-        await stopQueue(inside, this.queue, { cause: 'operator', reason: `Stopped as asked, at ${place}.` });
+    const { control, queue } = this;
+    const { token, time, position } = this.end!;
+    const { commitTime = 0 } = await readCheckpoint(control, queue);
+    const isPast = time === undefined ? checkpoint > position! : commitTime > time;
+    const asked = time === undefined ? formatPosition(position!) : isoMicros(time);
+    const reason = isPast
+      ? `Stopped at position ${formatPosition(checkpoint)}: apply had passed ${asked} before it learnt to stop there.`
+      : `Stopped as asked, with all applied up to ${asked}.`;
+    await control.transaction(async (inside) => {
+      if (await removeLimit(inside, token)) await stopQueue(inside, queue, { cause: 'operator', reason });
     });
   }
 }

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { type Config, databaseOf, type QueueMapConfig } from '../../libs/config/config.ts';
 import { LEAD } from '../../libs/jobs/job.ts';
 import { leadHere, takeSeat } from '../../libs/jobs/run.ts';
+import { readJobs } from '../../libs/jobs/store.ts';
 import { findVacancies, type Vacancy } from '../../libs/jobs/vacancies.ts';
 import { messageOf } from '../../libs/model/errors.ts';
 import { Connections } from '../../libs/operations/connections.ts';
@@ -9,6 +10,7 @@ import { openTarget } from '../../libs/operations/lookup.ts';
 import { pause, Scope } from '../../libs/runtime/scope.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { supervise } from '../../libs/runtime/supervise.ts';
+import { jobMetrics, type Measure } from './metrics.ts';
 
 const POLL_MS = 500;
 
@@ -19,20 +21,31 @@ export function runJobs(config: Config, service: ServiceContext): Promise<void> 
   for (const { source, target } of config.queueMaps)
     for (const name of [source, target]) databaseOf(config, name).url();
   const context = { ...service, log: service.log.child({ service: 'jobs' }) };
+  const measure = jobMetrics(service.metrics);
+  if (config.queueMaps.length === 0) service.readiness.set('jobs', true);
   return Scope.run(service.signal, async (scope) => {
     const offer = (config.redis ? throughRedis : inProcess)(scope, config, context);
-    for (const map of config.queueMaps) scope.spawn(watch(scope.signal, config, map, context, offer));
+    for (const map of config.queueMaps) scope.spawn(watch(scope.signal, config, map, context, offer, measure));
     await scope.ended;
   });
 }
 
 /** Offers every vacant seat again and again, which is why neither a kill nor an empty Redis loses anything. */
-function watch(signal: AbortSignal, config: Config, map: QueueMapConfig, service: ServiceContext, offer: Offer) {
+function watch(
+  signal: AbortSignal,
+  config: Config,
+  map: QueueMapConfig,
+  service: ServiceContext,
+  offer: Offer,
+  measure: Measure,
+) {
   const setReady = (ready: boolean) => service.readiness.set(`jobs ${map.name}`, ready);
   const session = async (scope: Scope) => {
     const { control } = await openTarget(scope.own(new Connections(config)), map);
     for (setReady(true); !scope.signal.aborted; await pause(POLL_MS, scope.signal)) {
-      for (const vacancy of await findVacancies(control, map)) await offer(vacancy, map);
+      const open = await readJobs(control, map, { openOnly: true });
+      measure(map.name, open);
+      for (const vacancy of await findVacancies(control, map, open)) await offer(vacancy, map);
     }
   };
   return supervise(signal, service.log, session, setReady);

@@ -86,7 +86,7 @@ export class KeyRangeReader implements SnapshotReader {
     return edge === after ? null : edge;
   }
 
-  private where({ condition, range, among = [] }: RowSelection): Sql {
+  protected where({ condition, range, among = [] }: RowSelection): Sql {
     const name = (column: Column) => raw(this.view.dialect.quote(column.name));
     const test = (column: Column, operator: string, value: string) =>
       sql`${name(column)} ${raw(operator)} ${this.view.bind(column, value)}`;

@@ -11,6 +11,7 @@ import type { Dialect } from '../dialect.ts';
 import { hasState } from '../engine.ts';
 import type { Snapshot } from '../snapshot.ts';
 import type { MyColumn } from './catalog.ts';
+import { SummingReader } from './checksums.ts';
 import { MyConnection } from './connection.ts';
 import { qualified } from './dialect.ts';
 import { LOCK_NOT_AVAILABLE } from './errors.ts';
@@ -52,7 +53,7 @@ export async function openSnapshot(
 
 export async function openReader(url: string) {
   const connection = await MyConnection.open(url);
-  return { reader: new KeyRangeReader(new MyView(connection, false)), close: () => connection.close() };
+  return { reader: new SummingReader(new MyView(connection, false), connection), close: () => connection.close() };
 }
 
 /** MariaDB tells a snapshot's place in the log. */
@@ -85,10 +86,7 @@ async function beginLocked(
       await connection.run(BEGIN);
       return positionOf(await currentPoint(guard, guard.version));
     }
-    throw new QrelayError(
-      'Open transactions have kept the snapshot for the load from being taken.',
-      'See SHOW PROCESSLIST.',
-    );
+    throw new QrelayError('Open transactions have kept a snapshot from being taken.', 'See SHOW PROCESSLIST.');
   } finally {
     await guard.close();
   }

@@ -4,7 +4,7 @@ import { to as copyTo } from 'pg-copy-streams';
 import sql, { raw } from 'sql-template-tag';
 import { type Column, formatTableName, type Table } from '../../model/table.ts';
 import { DatabaseError } from '../engine.ts';
-import type { Chunk, RowSelection, SnapshotReader } from '../snapshot.ts';
+import { BUCKETS, type Chunk, type RowSelection, type SnapshotReader, toChecksums } from '../snapshot.ts';
 import { type PgColumn, rowsOf, treeOf } from './catalog.ts';
 import { PgSession } from './client.ts';
 import { literal, quote } from './dialect.ts';
@@ -13,7 +13,6 @@ import { rethrow } from './errors.ts';
 const CHUNK_BYTES = 32 * 1024 * 1024;
 /** For a table that has never been analysed. */
 const GUESSED_ROWS_PER_PAGE = 50;
-const BUCKETS = 4096;
 
 interface PageRange {
   table: Table;
@@ -97,11 +96,12 @@ export class PgReader implements SnapshotReader {
   }
 
   async checksums(table: Table, columns: Column[], key: Column[], selection: RowSelection) {
-    const buckets = await this.session.query(
-      raw(`SELECT ${bucketOf(key)} AS bucket, count(*), sum(hashtextextended(${textOf(columns)}, 0))
-             FROM ${rowsOf(table)} WHERE ${where(selection)} GROUP BY 1`),
+    return toChecksums(
+      await this.session.query(
+        raw(`SELECT ${bucketOf(key)} AS bucket, count(*) AS total, sum(hashtextextended(${textOf(columns)}, 0)) AS hashes
+               FROM ${rowsOf(table)} WHERE ${where(selection)} GROUP BY 1`),
+      ),
     );
-    return new Map(buckets.map(({ bucket, count, sum }) => [Number(bucket), { rows: Number(count), sum: sum! }]));
   }
 
   private copy<T>(table: Table, columns: string[], condition: string, consume: (rows: Readable) => Promise<T>) {
