@@ -1,3 +1,4 @@
+import sql from 'sql-template-tag';
 import { databaseOf } from '../config/config.ts';
 import { Control, type Fields } from '../control/control.ts';
 import { CHUNKS } from '../control/job-layout.ts';
@@ -60,13 +61,15 @@ export async function firstChunk<Spec>(control: Control, match: Fields): Promise
 
 /** By subscription. */
 export async function countChunks(control: Control, id: string): Promise<Map<string, TableChunks>> {
-  const rows = await control.select(CHUNKS, { job_id: id }, { columns: 'subname, state, done_rows' });
-  const tables = new Map<string, TableChunks>();
-  for (const { subname, state, done_rows } of rows) {
-    const { chunks, done, rows } = tables.get(subname!) ?? { chunks: 0, done: 0, rows: 0 };
-    tables.set(subname!, { chunks: chunks + 1, done: done + Number(state === 'done'), rows: rows + Number(done_rows) });
-  }
-  return tables;
+  const tables = await control.session.query(sql`
+    SELECT subname, COUNT(*) AS total, COUNT(CASE WHEN state = 'done' THEN 1 END) AS finished, SUM(done_rows) AS handled
+      FROM ${control.name(CHUNKS)} WHERE job_id = ${id} GROUP BY subname`);
+  return new Map(
+    tables.map((row) => [
+      row.subname!,
+      { chunks: Number(row.total), done: Number(row.finished), rows: Number(row.handled) },
+    ]),
+  );
 }
 
 /** Call inside the chunk's own transaction. Throws if the chunk was done or withdrawn meanwhile. */
@@ -97,8 +100,8 @@ export async function workThrough<Spec>(
   lanes: ((chunk: JobChunk<Spec>) => Promise<void>)[],
 ): Promise<void> {
   const { control, job, seat, scope } = context;
-  const match = { job_id: job.id, batch_no: batch };
-  const waiting = { ...match, state: 'waiting' };
+  const waiting = { job_id: job.id, batch_no: batch, state: 'waiting' };
+  const unfinished = sql`job_id = ${job.id} AND batch_no = ${batch} AND state IN ('waiting', 'taken')`;
   const run = async (lane: (typeof lanes)[number]) => {
     for (let chunk = await firstChunk<Spec>(control, waiting); chunk; chunk = await firstChunk(control, waiting)) {
       if (await control.update(CHUNKS, { state: 'taken', seat }, { ...waiting, chunk_no: chunk.number }))
@@ -109,8 +112,8 @@ export async function workThrough<Spec>(
     scope.signal.throwIfAborted();
     await Promise.all(lanes.map(run));
     // One statement, since a chunk may go from taken back to waiting between two.
-    const seen = await control.select(CHUNKS, match, { columns: 'DISTINCT state, seat' });
-    if (seen.every(({ state }) => state === 'done')) return;
+    const seen = await control.select(CHUNKS, unfinished, { columns: 'DISTINCT state, seat' });
+    if (seen.length === 0) return;
     for (const other of seen) if (other.state === 'taken') await relieveIfGone(context, Number(other.seat));
   }
 }

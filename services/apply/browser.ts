@@ -12,17 +12,14 @@ import { obeySignal, readSubscriptions } from '../../libs/control/targets.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import type { Position } from '../../libs/model/position.ts';
 import type { Subscription } from '../../libs/model/subscription.ts';
-import type { Body } from '../../libs/runtime/spool.ts';
 import type { Wakeup } from '../../libs/runtime/wakeup.ts';
-import { GroupSize, MAX_GROUP_BYTES } from '../../libs/scheduling/group-size.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
 import type { Dispatcher } from './dispatcher.ts';
+import { GroupCutter } from './group-cutter.ts';
 import { type Inbox, isPlain, type Message, type Stray } from './inbox.ts';
 import type { Limits } from './limits.ts';
 import type { Definitions, Job, Outcome } from './protocol.ts';
 
-/** Under a backlog, a group may wait this long to fill, since fuller groups fold better. */
-const LINGER_MS = 250;
 const QUIET_MS = 15;
 
 export class QueueStopped extends Error {
@@ -38,11 +35,9 @@ export class Browser {
   private newestRevision = 0;
   private definitions: Definitions = { revision: 0, subscriptions: [], retired: [] };
   private draining: Subscription[] = [];
-  private readonly size = new GroupSize();
+  private readonly cutter: GroupCutter;
   /** Where the checkpoint will be once the jobs in flight have committed. */
   private dispatched: Position;
-  private lingeringSince?: number;
-  private lingeredRows = 0;
   private groupsBeforeDrain = 0;
 
   constructor(
@@ -55,6 +50,7 @@ export class Browser {
     private readonly onDefinitions: (definitions: Definitions) => void,
   ) {
     this.dispatched = inbox.checkpoint;
+    this.cutter = new GroupCutter(inbox, limits);
   }
 
   noteRevision(revision: number): void {
@@ -63,7 +59,8 @@ export class Browser {
   }
 
   committed(job: Job, outcome: Outcome): void {
-    if (job.kind === 'group') this.size.observe(job.rows, outcome.rows.length, outcome.writeMs, outcome.commitMs);
+    if (job.kind === 'group')
+      this.cutter.size.observe(job.rows, outcome.rows.length, outcome.writeMs, outcome.commitMs);
     if (outcome.stop) return;
     this.inbox.checkpoint = job.position;
     this.inbox.settle();
@@ -71,7 +68,7 @@ export class Browser {
 
   /** Returns if the session must start afresh. */
   async run(): Promise<void> {
-    const { inbox, dispatcher, limits } = this;
+    const { inbox, dispatcher, limits, cutter } = this;
     for (;;) {
       const { head } = inbox;
       if (this.newestRevision > this.revision) {
@@ -84,83 +81,25 @@ export class Browser {
       } else if (!head || !dispatcher.hasRoom) {
         await this.wakeup.wait();
       } else if (head.envelope && !limits.allows(head.envelope)) {
-        if (!this.submitUpToLimit(head) && !limits.endsAt(this.dispatched)) await this.wakeup.wait();
+        const part = cutter.cutAtLimit(head, this.dispatched);
+        if (part) this.submit(part);
+        else if (!limits.endsAt(this.dispatched)) await this.wakeup.wait();
       } else if (!isPlain(head)) {
         await this.idle();
         await this.handleAlone(inbox.shift());
         inbox.settle();
-      } else if (
-        inbox.readyRows >= this.size.rows ||
-        inbox.readyBytes >= MAX_GROUP_BYTES ||
-        (dispatcher.isIdle && !this.lingers())
-      ) {
-        this.submitGroup();
+      } else if (cutter.isDue(dispatcher.isIdle)) {
+        this.submit(cutter.cut(this.dispatched));
       } else {
         await this.wakeup.wait(dispatcher.isIdle ? QUIET_MS : undefined);
       }
     }
   }
 
-  /** Whether more of a backlog is still coming in. */
-  private lingers(): boolean {
-    const { newest, readyRows } = this.inbox;
-    const growing = readyRows > this.lingeredRows;
-    this.lingeredRows = readyRows;
-    this.lingeringSince ??= performance.now();
-    return newest?.envelope?.behind === true && growing && performance.now() - this.lingeringSince < LINGER_MS;
-  }
-
-  private submitGroup(): void {
-    const { inbox } = this;
-    const previous = this.dispatched;
-    const bodies: Body[] = [];
-    let [rows, bytes, transactions, commitTime] = [0, 0, 0, 0];
-    let last: Message | undefined;
-    for (
-      let next = inbox.head;
-      next && isPlain(next) && rows < this.size.rows && bytes < MAX_GROUP_BYTES;
-      next = inbox.head
-    ) {
-      const { envelope, body } = next;
-      // A message that was sent again may overlap the last. Agents drop repeats only at the start of a group.
-      if (bodies.length > 0 && envelope.previous < this.dispatched) break;
-      if (!this.limits.allows(envelope)) break;
-      inbox.shift();
-      bodies.push(body!);
-      rows += envelope.rows;
-      bytes += body!.length;
-      transactions += envelope.rows > 0 ? envelope.transactions : 0;
-      commitTime = envelope.commitTime;
-      last = next;
-      this.dispatched = envelope.position;
-    }
-    this.lingeringSince = undefined;
-    this.lingeredRows = 0;
+  private submit(group: Job): void {
+    this.dispatched = group.position;
     this.groupsBeforeDrain--;
-    this.dispatcher.submit({
-      kind: 'group',
-      previous,
-      position: this.dispatched,
-      commitTime,
-      newest: last && { envelope: last.envelope, receivedAt: last.receivedAt },
-      rows,
-      transactions,
-      bytes: inbox.spool.join(bodies),
-    });
-  }
-
-  /** Applies what the message has before the limit, and takes the checkpoint right there. False if it is there. */
-  private submitUpToLimit(message: Message): boolean {
-    const { envelope, body } = message;
-    const previous = this.dispatched;
-    const bytes = this.inbox.spool.join(isPlain(message) ? [body!] : []);
-    const position = this.limits.within(envelope, () =>
-      new RecordReader().readWhole(bytes).changes.map(({ transaction }) => transaction),
-    );
-    if (position <= previous) return false;
-    this.dispatched = position;
-    this.dispatcher.submit({ kind: 'group', previous, position, rows: 0, transactions: 0, bytes });
-    return true;
+    this.dispatcher.submit(group);
   }
 
   private async handleAlone(item: Message | Stray): Promise<void> {

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { Argument, program } from 'commander';
 import { TestDatabase } from '../support/database.ts';
 import { backlogs } from './backlogs.ts';
+import { consolePages } from './console.ts';
 import { diff } from './diff.ts';
 import { idle, latency } from './live.ts';
 import { load } from './load.ts';
@@ -10,7 +11,7 @@ import { mariadb } from './mariadb.ts';
 import { publishing } from './publishing.ts';
 import { type Settings, startRig } from './rig.ts';
 
-const BENCHMARKS = { ...backlogs, ...mariadb, load, diff, latency, idle, publishing };
+const BENCHMARKS = { ...backlogs, ...mariadb, load, diff, latency, idle, publishing, console: consolePages };
 
 program
   .name('npm run bench --')
