@@ -264,6 +264,12 @@ test.each([
   ["comment on table t is 'truncate table';", undefined],
 ])('the DDL %j', (sql, action) => expect(effectOfDdl(sql)?.action).toBe(action));
 
+test.each([
+  ['alter table s.t rename column a$1 to "b c";', { renamedColumns: [['A$1', 'b c']] }],
+  ['alter table t drop (a, "b") cascade constraints;', { rewrittenColumns: ['A', 'b'] }],
+  ['alter table t set unused column a;', { rewrittenColumns: ['A'] }],
+])('the hints of %j', (sql, hints) => expect(JSON.parse(effectOfDdl(sql).text)).toEqual(hints));
+
 test('errors keep values out of their message, and say whether to try again', () => {
   const of = (errorNum, message, code = message.split(':')[0]) =>
     translate(Object.assign(new Error(message), { errorNum, code }));

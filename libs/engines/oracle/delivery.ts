@@ -68,6 +68,7 @@ export class Delivery {
     if (tableId === this.markerTableId) return action === 'insert' ? this.marker(mined!, text) : undefined;
     if (!handler.tableIds().has(tableId)) return;
     if (action === 'unlogged' || !mined) throw new UnreadableRedo(mined ? text : 'the table was dropped');
+    if (action === 'altered') return handler.altered?.(tableId, JSON.parse(text));
     if (action === 'truncate') return handler.truncate([mined.relation], new Set([tableId]));
 
     const change = mined.rows.read(parseRedo(text), commit.scn > mined.knownFrom);

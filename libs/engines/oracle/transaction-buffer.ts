@@ -4,8 +4,8 @@ import type { Scn } from './scn.ts';
 const BLOCK_CHARACTERS = 64 * 1024;
 const CHANGE_OVERHEAD = 64;
 
-/** `lob` changes nothing but LOBs. For `unlogged`, the text is the reason. */
-export type Action = 'insert' | 'update' | 'delete' | 'lob' | 'truncate' | 'unlogged';
+/** `lob` changes nothing but LOBs. The text of `unlogged` is the reason, and that of `altered` its hints as JSON. */
+export type Action = 'insert' | 'update' | 'delete' | 'lob' | 'truncate' | 'altered' | 'unlogged';
 
 export interface BufferedChange {
   action: Action;
