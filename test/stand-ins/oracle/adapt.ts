@@ -156,6 +156,9 @@ export function parseType(written: string) {
 export function adaptDefinition(sql: string): string[] {
   const domains = new Set<string>();
   const adapted = sql
+    .replace(/^(ALTER TABLE \S+) MODIFY \((\S+) (DEFAULT .*)\)$/s, '$1 ALTER COLUMN $2 SET $3')
+    .replace(/(\S+)\.NEXTVAL$/, 'NEXT VALUE FOR $1')
+    .replace(/^(ALTER SEQUENCE \S+ RESTART) START/, '$1')
     .replace(
       /^(ALTER TABLE \S+) MODIFY \(?(\S+) (.*?)$/is,
       (_, table, column, type) => `${table} ALTER COLUMN ${column} ${type}`,

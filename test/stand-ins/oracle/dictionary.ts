@@ -29,10 +29,13 @@ const VIEWS = {
   all_tables:
     'owner, table_name, temporary, nested, secondary, dropped, iot_type, partitioned, logging, num_rows#, avg_row_len#',
   all_tab_cols: `owner, table_name, column_name, data_type, data_length#, data_precision#, data_scale#, char_length#, char_used,
-    nullable, default_length#, virtual_column, user_generated, segment_column_id#, column_id#, internal_column_id#, collation`,
+    nullable, default_length#, virtual_column, user_generated, segment_column_id#, column_id#, internal_column_id#, collation,
+    default_on_null, data_default`,
   all_constraints:
-    'owner, table_name, constraint_name, constraint_type, status, deferrable, r_owner, r_constraint_name',
-  all_cons_columns: 'owner, constraint_name, column_name, position#',
+    'owner, table_name, constraint_name, constraint_type, status, deferrable, r_owner, r_constraint_name, generated, search_condition, delete_rule, deferred, validated',
+  all_cons_columns: 'owner, constraint_name, column_name, position#, table_name',
+  all_sequences:
+    'sequence_owner, sequence_name, min_value#, max_value#, increment_by#, cycle_flag, cache_size#, last_number#',
   all_indexes: 'owner, index_name, table_owner, table_name, uniqueness, index_type',
   all_ind_columns: 'index_owner, index_name, column_name, column_position#',
   all_tab_identity_cols: 'owner, table_name, column_name, generation_type',
@@ -145,12 +148,17 @@ export class Dictionary {
       all_tab_cols: columns.map(columnRow),
       all_constraints: await select(`
         SELECT table_schema, table_name, c.constraint_name, REPLACE(LEFT(constraint_type, 1), 'F', 'R'), 'ENABLED', 'NOT DEFERRABLE',
-               unique_constraint_schema, unique_constraint_name
+               unique_constraint_schema, unique_constraint_name, 'GENERATED NAME', NULL, REPLACE(delete_rule, 'RESTRICT', 'NO ACTION'), 'IMMEDIATE', 'VALIDATED'
           FROM information_schema.table_constraints c LEFT JOIN information_schema.referential_constraints r
             ON r.constraint_schema = c.constraint_schema AND r.constraint_name = c.constraint_name`),
       all_cons_columns: await select(
-        'SELECT constraint_schema, constraint_name, column_name, ordinal_position FROM information_schema.key_column_usage',
+        'SELECT constraint_schema, constraint_name, column_name, ordinal_position, table_name FROM information_schema.key_column_usage',
       ),
+      all_sequences: await select(`
+        SELECT sequence_schema, sequence_name, minimum_value, maximum_value, increment, LEFT(cycle_option, 1), cache, base_value
+          FROM information_schema.sequences
+        UNION ALL SELECT table_schema, 'ISEQ$$_' || table_name, identity_minimum, identity_maximum, identity_increment,
+               LEFT(identity_cycle, 1), identity_cache, identity_base FROM information_schema.columns WHERE is_identity = 'YES'`),
       all_indexes: await select(`
         SELECT index_schema, index_name, table_schema, table_name, CASE index_type_name WHEN 'INDEX' THEN 'NONUNIQUE' ELSE 'UNIQUE' END, 'NORMAL'
           FROM information_schema.indexes WHERE NOT is_generated AND table_schema ${USERS_OWN}`),
@@ -193,6 +201,10 @@ function columnRow(column) {
     ],
     ...[column.is_nullable[0], column.column_default?.length ?? (column.identity_generation && 30)],
     ...[column.is_generated === 'NEVER' ? 'NO' : 'YES', 'YES', place, place, place, unit && 'USING_NLS_COMP'],
+    'NO',
+    column.identity_generation
+      ? `"${column.table_schema}"."ISEQ$$_${column.table_name}".nextval`
+      : (column.column_default?.replace(/^NEXT VALUE FOR (.*)/, '$1."NEXTVAL"') ?? null),
   ];
 }
 
