@@ -15,7 +15,7 @@ async function expectSame(flow: Flow<StandInDatabase, StandInDatabase>, ...table
     expect(lines(await flow.target.rows(table)), table).toEqual(lines(await flow.source.rows(table)));
 }
 
-describe.skipIf(!obtainH2())('Db2, on its stand-in', () => {
+describe.skipIf(!obtainH2())('Db2, on its stand-in', { timeout: 300_000 }, () => {
   let server: Db2StandIn;
   beforeAll(async () => {
     server = await Db2StandIn.start();

@@ -121,7 +121,8 @@ async function describe(h2, table) {
   for (const { constraint_name: name } of keys) {
     await h2.execute("INSERT INTO SYSCAT.TABCONST VALUES (?, ?, ?, 'Y')", [...table, name]);
     await h2.execute(
-      `INSERT INTO SYSCAT."REFERENCES" SELECT ?, ?, r.CONSTRAINT_NAME, p.TABLE_SCHEMA, p.TABLE_NAME
+      `INSERT INTO SYSCAT."REFERENCES" SELECT ?, ?, r.CONSTRAINT_NAME, p.TABLE_SCHEMA, p.TABLE_NAME, p.CONSTRAINT_NAME,
+              DECODE(DELETE_RULE, 'CASCADE', 'C', 'SET NULL', 'N', 'A'), 'A'
          FROM INFORMATION_SCHEMA.REFERENTIAL_CONSTRAINTS r JOIN INFORMATION_SCHEMA.TABLE_CONSTRAINTS p
            ON p.CONSTRAINT_NAME = r.UNIQUE_CONSTRAINT_NAME WHERE r.CONSTRAINT_NAME = ?`,
       [...table, name],

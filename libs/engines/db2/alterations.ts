@@ -1,0 +1,9 @@
+import type { Alterations } from '../alterations.ts';
+import { qualified, quote, reorganize } from './dialect.ts';
+
+export const db2Alterations: Partial<Alterations> = {
+  allowNull: (table, { name }) => [
+    `ALTER TABLE ${qualified(table)} ALTER COLUMN ${quote(name)} DROP NOT NULL`,
+    reorganize(table),
+  ],
+};
