@@ -4,7 +4,7 @@ import type { RowWriter } from '../engines/target.ts';
 import type { BoundTable } from '../model/batch.ts';
 import { losesSilently } from '../model/conversion.ts';
 import { findByName } from '../model/names.ts';
-import type { Shape } from '../model/shape.ts';
+import { type Shape, UNNAMED } from '../model/shape.ts';
 import type { Subscription } from '../model/subscription.ts';
 import type { ColumnType } from '../model/table.ts';
 import { formatTableName, type Table } from '../model/table.ts';
@@ -142,16 +142,16 @@ function route(shape: Shape, target: TargetTable): Route | DatabaseError {
   const { table, columns, subscription } = target;
   const found = shape.columns.map(({ name }) => findByName(table.columns, name));
   // Of two columns whose names differ only in letter case, one must not fill the other's place.
-  const missing = shape.columns.filter(
-    ({ name }, i) => !found[i] || (found[i].name !== name && found.indexOf(found[i]) !== found.lastIndexOf(found[i])),
+  const missing = shape.columns.filter(({ name }, i) =>
+    found[i] ? found[i].name !== name && found.indexOf(found[i]) !== found.lastIndexOf(found[i]) : name !== UNNAMED,
   );
   if (missing.length > 0) {
     const list = missing.map(({ name, type }) => `${name} (${type})`).join(', ');
     return fault('42703', `${formatTableName(table)} lacks the source's column ${list}; add it there`);
   }
   for (const [i, from] of shape.columns.entries()) {
-    const to = found[i]!;
-    if (to.generated || !losesSilently(from, to)) continue;
+    const to = found[i];
+    if (!to || to.generated || !losesSilently(from, to)) continue;
     return fault(
       '42804',
       `${formatTableName(table)}.${to.name} (${to.type}) would change values of the source's ${from.type}; give it that type`,

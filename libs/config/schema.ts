@@ -26,6 +26,9 @@ export const subscriptionSchema = z.strictObject({
   okSqlStates: z.array(sqlState).max(20).default([]),
   load: word(['auto', 'none', 'external']).default('auto'),
   independent: flag.default(false),
+  refreshOnly: flag.default(false),
+  dropColumns: flag.default(false),
+  dropTables: flag.default(false),
 });
 
 const queueMap = z.strictObject({

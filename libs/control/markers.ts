@@ -6,6 +6,8 @@ export const MARKERS = {
   wait: 'wait',
   /** Goes to the queues that have been idle. */
   heartbeat: 'heartbeat',
+  /** A place for what the catalog has said of a table. */
+  schema: 'schema',
   /** Followed by the id of a row in the signal table. */
   signal: 'signal ',
 } as const;

@@ -1,9 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { raw } from 'sql-template-tag';
+import sql, { raw } from 'sql-template-tag';
+import type { SubscriptionRule } from '../config/schema.ts';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
 import type { Announced, PublicationSettings, PublishedTable } from '../model/publication.ts';
+import type { SchemaRules } from '../model/subscription.ts';
 import type { TableName } from '../model/table.ts';
 import { type Control, stateFields } from './control.ts';
+import { schemaRulesOf } from './schema-rules.ts';
+import { TABLE_VERSIONS } from './table-versions.ts';
 
 export const SEND_QUEUES = 'ibmqrep_sendqueues';
 export const SUBS = 'ibmqrep_subs';
@@ -13,7 +17,7 @@ export const FIRST_SNAPSHOT = 'first';
 export const snapshotRequest = () => randomUUID();
 
 /** One table of a queue, as the source knows it. */
-export interface SourceSubscription {
+export interface SourceSubscription extends SchemaRules {
   name: string;
   source: TableName;
   tableId: string;
@@ -22,9 +26,12 @@ export interface SourceSubscription {
   start: Position;
   /** Why the target can no longer be trusted to match, if it cannot. */
   outOfSync: string | null;
-  /** These three are for publications. `snapshot` is set while one is owed, to a value that tells requests apart. */
+  /** Set by an inspection, if the source has no table of its name any more. */
+  isGone?: boolean;
+  /** These two are for publications. */
   published?: PublishedTable;
   layout: Announced;
+  /** Set while one is owed, to a value that tells requests apart. */
   snapshot: string | null;
   definedBy: string;
 }
@@ -43,6 +50,10 @@ export interface SendQueue {
   restart: Position;
   definedBy: string;
   subscriptions: SourceSubscription[];
+  /** A queue map's, by which new tables are subscribed. */
+  rules: SubscriptionRule[];
+  /** Why capture could not take a new table, by its name. */
+  leftOut: Record<string, string>;
 }
 
 export async function readSendQueues(control: Control, installation: string): Promise<SendQueue[]> {
@@ -59,6 +70,8 @@ export async function readSendQueues(control: Control, installation: string): Pr
     confirmed: parsePosition(row.confirmed_lsn!),
     restart: parsePosition(row.restart_lsn!),
     definedBy: row.defined_by!,
+    rules: JSON.parse(row.table_rules ?? '[]'),
+    leftOut: JSON.parse(row.left_out ?? '{}'),
     subscriptions: subscriptions
       .filter(({ sendq }) => sendq === row.sendq)
       .map((sub) => ({
@@ -72,6 +85,7 @@ export async function readSendQueues(control: Control, installation: string): Pr
         layout: JSON.parse(sub.layout ?? '[]'),
         snapshot: sub.snapshot ?? null,
         definedBy: sub.defined_by!,
+        ...schemaRulesOf(sub),
       })),
   }));
 }
@@ -101,6 +115,8 @@ export async function beginEpoch(control: Control, queue: string): Promise<numbe
   return Number(row?.epoch);
 }
 
+export const UNREADABLE_LOG = 'Capture cannot read the log: ';
+
 /** Says why nothing is going out to the queue, or with null that things are again. */
 export async function storeHoldUp(control: Control, queue: string, reason: string | null): Promise<void> {
   await control.update(SEND_QUEUES, { state_info: reason }, { sendq: queue });
@@ -111,7 +127,24 @@ export async function activateNewSubscriptions(control: Control, queue: string):
 }
 
 export async function removeSendQueue(control: Control, queue: string): Promise<void> {
-  for (const table of [SUBS, 'ibmqrep_capqmon', SEND_QUEUES]) await control.delete(table, { sendq: queue });
+  for (const table of [SUBS, TABLE_VERSIONS, 'ibmqrep_capqmon', SEND_QUEUES])
+    await control.delete(table, { sendq: queue });
+}
+
+/** Does nothing if it has been refreshed since it was read. */
+export async function removeSourceSubscription(control: Control, queue: string, { name, start }: SourceSubscription) {
+  const row = { sendq: queue, subname: name };
+  if ((await control.delete(SUBS, { ...row, start_lsn: formatPosition(start) })) > 0)
+    await control.delete(TABLE_VERSIONS, row);
+}
+
+/** Keeps the first reason, and passes over what happened before the last refresh. */
+export async function markOutOfSync(control: Control, queue: string, name: string, reason: string, at: Position) {
+  await control.update(
+    SUBS,
+    stateFields('I', reason),
+    sql`sendq = ${queue} AND subname = ${name} AND state <> 'I' AND (mended_lsn IS NULL OR mended_lsn < ${formatPosition(at)})`,
+  );
 }
 
 export async function storeLayout(
@@ -123,12 +156,14 @@ export async function storeLayout(
   await control.update(SUBS, { layout: JSON.stringify(layout) }, { sendq: queue, subname: subscription });
 }
 
+/** Returns false if the subscription has been refreshed or removed meanwhile. */
 export async function storeSnapshotDone(
   control: Control,
   queue: string,
-  { name, snapshot }: SourceSubscription,
+  { name, snapshot, start }: SourceSubscription,
   at: Position,
 ) {
-  const start = snapshot === FIRST_SNAPSHOT ? formatPosition(at) : undefined;
-  await control.update(SUBS, { snapshot: null, start_lsn: start }, { sendq: queue, subname: name, snapshot });
+  const done = { snapshot: null, start_lsn: formatPosition(snapshot === FIRST_SNAPSHOT ? at : start) };
+  const row = { sendq: queue, subname: name, snapshot, start_lsn: formatPosition(start) };
+  return (await control.update(SUBS, done, row)) === 1;
 }

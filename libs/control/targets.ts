@@ -1,6 +1,6 @@
 import { runDefinitions } from '../engines/definitions.ts';
 import type { Database, SqlRow } from '../engines/engine.ts';
-import { parsePosition } from '../model/position.ts';
+import { type Position, parsePosition, START } from '../model/position.ts';
 import {
   ACTION_CODES,
   type ApplyRules,
@@ -8,13 +8,16 @@ import {
   type ErrorAction,
   LOAD_CODES,
   nameOfCode,
+  type SchemaRules,
   type Signal,
   STATE_CODES,
   type Subscription,
   type SubscriptionState,
 } from '../model/subscription.ts';
 import { type Control, type Fields, stateFields } from './control.ts';
+import { JOBS, LIMITS } from './job-layout.ts';
 import { CHECKPOINTS, RECEIVE_QUEUES, readReceiveQueue, revise } from './receive-queues.ts';
+import { schemaRuleFields, schemaRulesOf } from './schema-rules.ts';
 import { clearSegments } from './segments.ts';
 import { SPILL } from './spill.ts';
 
@@ -22,10 +25,18 @@ export const TARGETS = 'ibmqrep_targets';
 
 export interface StoredSubscription extends Subscription {
   definedBy: string;
+  /** The table already has every schema change up to here. */
+  definedAt: Position;
+  /** The id of the last schema change that it has, where DDL commits by itself. */
+  lastChange: string | null;
 }
 
 export async function readSubscriptions(control: Control, queue: string): Promise<StoredSubscription[]> {
   return (await control.select(TARGETS, { recvq: queue }, { order: 'subname' })).map(toSubscription);
+}
+
+export async function readSubscription(control: Control, queue: string, name: string) {
+  return (await control.select(TARGETS, { recvq: queue, subname: name })).map(toSubscription)[0];
 }
 
 function toSubscription(row: SqlRow): StoredSubscription {
@@ -48,11 +59,15 @@ function toSubscription(row: SqlRow): StoredSubscription {
     loadedRows: Number(row.loaded_rows),
     expectedRows: Number(row.expected_rows),
     definedBy: row.defined_by!,
+    definedAt: row.defined_lsn ? parsePosition(row.defined_lsn) : START,
+    lastChange: row.last_change ?? null,
+    ...schemaRulesOf(row),
   };
 }
 
-export function ruleFields(rules: ApplyRules & Pick<Subscription, 'key'>): Fields {
+export function ruleFields(rules: ApplyRules & SchemaRules & Pick<Subscription, 'key'>): Fields {
   return {
+    ...schemaRuleFields(rules),
     conflict_rule: rules.conflictRule,
     conflict_action: ACTION_CODES[rules.conflictAction],
     error_action: ACTION_CODES[rules.errorAction],
@@ -121,7 +136,7 @@ export async function removeReceiveQueue(control: Control<Database>, queue: stri
   await removeSubscriptions(control, queue, await readSubscriptions(control, queue));
   await control.transaction(async (inside) => {
     await clearSegments(inside, queue);
-    for (const table of [RECEIVE_QUEUES, CHECKPOINTS, SPILL, 'ibmqrep_applymon'])
+    for (const table of [RECEIVE_QUEUES, CHECKPOINTS, SPILL, JOBS, LIMITS, 'ibmqrep_applymon'])
       await inside.delete(table, { recvq: queue });
   });
 }

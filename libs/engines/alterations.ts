@@ -1,7 +1,10 @@
 import type { DefinedColumn, DefinedPartition } from '../model/definition.ts';
 import type { Column, Table, TableName } from '../model/table.ts';
+import { db2Alterations } from './db2/alterations.ts';
 import type { Dialect } from './dialect.ts';
 import type { Database, SqlSession } from './engine.ts';
+import { mysqlAlterations } from './mysql/alterations.ts';
+import { oracleAlterations } from './oracle/alterations.ts';
 import { postgresAlterations } from './postgres/alterations.ts';
 import type { Blueprint } from './source.ts';
 
@@ -10,6 +13,10 @@ export interface Alterations {
   /** A value, in the message format's text, as a literal for a column of that kind. Undefined if there is none. */
   constant(text: string, column: Pick<DefinedColumn, 'kind'>): string | undefined;
   allowNull(table: Table, column: Column): string[];
+  /** The column's name comes quoted. */
+  dropDefault(table: Table, column: string): string;
+  /** What must follow DROP COLUMN before the table can be written. */
+  afterDrop?(table: Table): string[];
   /** For an empty table, from any type to any other. */
   replaceType(table: Table, column: Column, type: string): string[];
   /** Drops the constraint with that name, and the unique keys on exactly those columns. */
@@ -34,7 +41,13 @@ export interface Alterations {
   };
 }
 
-const OWN: Record<string, Partial<Alterations>> = { postgres: postgresAlterations };
+const OWN: Record<string, Partial<Alterations>> = {
+  postgres: postgresAlterations,
+  mysql: mysqlAlterations,
+  mariadb: mysqlAlterations,
+  oracle: oracleAlterations,
+  db2: db2Alterations,
+};
 
 export function alterationsOf(dialect: Dialect): Alterations {
   return {
@@ -45,6 +58,7 @@ export function alterationsOf(dialect: Dialect): Alterations {
       return dialect.literal(kind === 'timestamptz' ? text.replace('+00', '') : text);
     },
     allowNull: (table, { name, type }) => dialect.retypeColumn(table, name, type, true),
+    dropDefault: (table, column) => `ALTER TABLE ${dialect.table(table)} ALTER COLUMN ${column} DROP DEFAULT`,
     replaceType: (table, { name, nullable }, type) => dialect.retypeColumn(table, name, type, nullable),
     ...OWN[dialect.engine],
   };

@@ -66,6 +66,14 @@ export interface AlterationHints {
   /** The table's new name, and its new id if the id goes with the name. */
   renamedTo?: TableName & { id: string };
   renamedColumns?: [from: string, to: string][];
-  /** Columns whose values it may have changed, by their new names. */
+  droppedColumns?: string[];
+  /** New columns that are NULL in every row. */
+  emptyColumns?: string[];
+  /** Columns made NOT NULL, which may have given a value to rows that had none. */
+  requiredColumns?: string[];
+  /** Columns whose values it may have changed in some other way. */
   rewrittenColumns?: string[];
+  /** Its text was converted to another character set. */
+  recoded?: boolean;
+  dropped?: boolean;
 }

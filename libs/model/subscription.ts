@@ -26,8 +26,22 @@ export interface ApplyRules {
   independent: boolean;
 }
 
+export interface SchemaRules {
+  /** Its changes are never streamed: it is loaded, and then only when it is refreshed. */
+  refreshOnly: boolean;
+  /** The target drops what the source does. */
+  dropColumns: boolean;
+  dropTables: boolean;
+}
+
+/** Starts the reason of a subscription that is stopped because only a refresh can mend it. */
+export const OUT_OF_SYNC = 'Out of sync: ';
+
+export const outOfSyncReason = (stateInfo: string | null | undefined) =>
+  stateInfo?.startsWith(OUT_OF_SYNC) ? stateInfo.slice(OUT_OF_SYNC.length).replace(/\.$/, '') : undefined;
+
 /** One table of a queue map, as the target knows it. */
-export interface Subscription extends ApplyRules {
+export interface Subscription extends ApplyRules, SchemaRules {
   name: string;
   source: TableName;
   target: TableName;

@@ -41,11 +41,15 @@ export function evolve(current: Followed, table: TableDefinition, trusted: boole
     old.name === column.name ? [] : [[old.name, column.name]],
   );
   const gone = [...current.dropped, ...dropped.map(({ name }) => name)];
+  // A column that the target has kept must not be taken for a hidden one that now has its name.
+  for (const { id, name } of table.columns)
+    if (current.hidden.includes(id) && gone.includes(name)) renames.unshift([name, `${name}_dropped`]);
   const followed: Followed = {
     ...current,
     table,
     hidden: current.hidden.filter(remains),
     owed: current.owed.filter(remains),
+    empty: current.empty.filter((name) => !table.columns.some((column) => column.name === name)),
     dropped: gone.filter((name) => !table.columns.some((column) => column.name === name)),
   };
   const steps = droppedConstraints(before, table);
@@ -59,6 +63,7 @@ export function evolve(current: Followed, table: TableDefinition, trusted: boole
   for (const { old, column } of kept) changeColumn(evolution, old, column);
   for (const column of table.columns.filter(({ id }) => !columnWithId(before, id))) {
     if (gone.includes(column.name)) halt(evolution, `the column ${column.name} was dropped and added again`);
+    else if (current.empty.includes(column.name)) steps.push(...addColumn({ ...column, oldRows: null }));
     else if (column.generated || (trusted && column.oldRows !== undefined)) steps.push(...addColumn(column));
     else {
       followed.hidden.push(column.id);
@@ -70,6 +75,8 @@ export function evolve(current: Followed, table: TableDefinition, trusted: boole
   }
   return evolution;
 }
+
+export const vanish = (current: Followed): Evolution => ({ followed: { ...current, owed: [], gone: true }, steps: [] });
 
 export function addColumn(column: DefinedColumn): SchemaStep[] {
   const add: SchemaStep = { kind: 'add-column', column };

@@ -6,6 +6,7 @@ import type { Transaction } from '../wire/records.ts';
 
 /** A source table as of one place in the log, and what its target is still owed. Lists hold column ids. */
 export interface Followed {
+  tableId: string;
   table: TableDefinition;
   key: string[];
   /** New columns that the target gets only together with their values. */
@@ -14,14 +15,16 @@ export interface Followed {
   owed: string[];
   /** The names of columns that were dropped. */
   dropped: string[];
+  /** The names of columns that the log has announced as new and NULL, and that no row has had yet. */
+  empty: string[];
   /** It was worked out from rows, and the catalog has yet to confirm it. */
   inferred: boolean;
   gone?: boolean;
 }
 
-export function startFollowing(table: TableDefinition, key: string[]): Followed {
+export function startFollowing(tableId: string, table: TableDefinition, key: string[]): Followed {
   const ids = key.flatMap((name) => table.columns.find((column) => column.name === name)?.id ?? []);
-  return { table, key: ids, hidden: [], owed: [], dropped: [], inferred: false };
+  return { tableId, table, key: ids, hidden: [], owed: [], dropped: [], empty: [], inferred: false };
 }
 
 export const columnWithId = ({ columns }: TableDefinition, id: string) => columns.find((column) => column.id === id);
@@ -45,13 +48,13 @@ export function sameDefinition(a: TableDefinition | undefined, b: TableDefinitio
 /** The tables' present definitions. Undefined stands for one that is gone. */
 export async function readDefinitions(
   db: Database,
-  tables: { tableId: string; source: TableName }[],
+  tables: { tableId: string; table: TableName }[],
   after?: Transaction,
 ): Promise<(TableDefinition | undefined)[]> {
   const ids = tables.map(({ tableId }) => tableId);
   const found =
     (await db.source.define?.(ids, after)) ??
-    (await db.describe(tables.map(({ source }) => source))).map((table, i) =>
+    (await db.describe(tables.map(({ table }) => table))).map((table, i) =>
       table && table.id === ids[i] ? definitionByNames(table) : undefined,
     );
   // As they will come back from the control tables, so that the two compare equal.

@@ -1,9 +1,11 @@
 import type { Relation } from '../engines/source.ts';
-import type { AlterationHints, DefinedColumn, TableDefinition } from '../model/definition.ts';
+import type { DefinedColumn, TableDefinition } from '../model/definition.ts';
+import type { ShapeColumn } from '../model/shape.ts';
 import { type Evolution, evolve, halt, hasKey, loseKey, owe, rewrittenStores } from './evolve.ts';
 import { columnWithId, type Followed, namesOf, sameName, sameSet, sameType } from './followed.ts';
 import { loggedOf, matchByName, matchInOrder } from './match-columns.ts';
 import type { Surprises } from './row-guard.ts';
+import { holds } from './widening.ts';
 
 const partitionOf = ({ partitions }: TableDefinition, { ids }: Relation) => partitions.find(({ id }) => id === ids[0]);
 
@@ -12,11 +14,21 @@ const keepsOrder = (table: TableDefinition, relation: Relation) =>
 
 const identityOf = ({ columns }: Relation) => columns.filter(({ identity }) => identity).map(({ name }) => name);
 
+/** A log that has no ids for types may spell one in its own way, so there the catalog must bear a change out. */
+function keepsType(own: DefinedColumn, logged: ShapeColumn, today: TableDefinition | undefined): boolean {
+  if (sameType(own, logged)) return true;
+  if (logged.typeId !== undefined) return false;
+  const present = today && columnWithId(today, own.id);
+  return present ? sameType(own, present) : own.kind !== logged.kind || !holds(logged, own);
+}
+
 /** The log has stopped identifying rows by the key, and the key is gone. */
 function losesKey(current: Followed, relation: Relation, today: TableDefinition): boolean {
   const identity = identityOf(relation);
   const isWhole = identity.length === relation.columns.length;
-  return !isWhole && !hasKey(current, today) && !sameSet(identity, namesOf(current.table, current.key));
+  // Whole rows do not show when the key went, so any may be the first without it. By names alone, it may be renamed.
+  if (isWhole && today.slots === undefined) return false;
+  return !hasKey(current, today) && !sameSet(identity, namesOf(current.table, current.key));
 }
 
 /** Whether the log lays the table's rows out as the definition does. */
@@ -26,7 +38,7 @@ export function fits(current: Followed, relation: Relation, today: TableDefiniti
   const inOrder = keepsOrder(table, relation);
   const isKnown = relation.columns.every((column, i) => {
     const own = inOrder ? known[i] : known.find(({ name }) => name === column.name);
-    return own?.name === column.name && sameType(own, column);
+    return own?.name === column.name && keepsType(own, column, today);
   });
   if (!isKnown || known.length !== relation.columns.length) return false;
   if (relation.name && !sameName(relation.name, table)) return false;
@@ -51,7 +63,8 @@ export function infer(current: Followed, relation: Relation, found: TableDefinit
     const { size, scale, padded, ...own } = matched[i] ?? { ...column, id, nullable: true, generated: false };
     const nullable = own.nullable || surprises.nulls.includes(column.name);
     const labels = withLabels(own, columnWithId(today, own.id), surprises.labels.get(column.name) ?? []);
-    return { ...own, ...column, nullable, labels };
+    const isAsKnown = matched[i] && keepsType(matched[i], relation.columns[i]!, found);
+    return { ...(isAsKnown ? matched[i]! : { ...own, ...column }), name: column.name, nullable, labels };
   });
   const place = ({ id }: DefinedColumn) => [...before.columns, ...logged].findIndex((column) => column.id === id);
   const computed = before.columns.filter(
@@ -78,7 +91,7 @@ export function infer(current: Followed, relation: Relation, found: TableDefinit
   if (!certain) owe(evolution, renamedIn(before, logged));
   if (found && losesKey(evolution.followed, relation, today)) {
     const identity = logged.filter((_, i) => relation.columns[i]!.identity).map(({ id }) => id);
-    loseKey(evolution, current, identity);
+    loseKey(evolution, current, today.keys.find((key) => key.every((id) => identity.includes(id))) ?? []);
   }
   requireLabels(evolution, surprises);
   return evolution;
@@ -108,35 +121,4 @@ function requireLabels(evolution: Evolution, surprises: Surprises): void {
     if (surprises.labels.has(name) && labels?.values.some(({ id }) => id === ''))
       halt(evolution, `a label of ${name} was renamed or replaced before capture had seen it`);
   }
-}
-
-/** Takes the table past a DDL statement in the log. For engines whose columns have no ids but their names. */
-export function takeHints(
-  current: Followed,
-  { renamedTo, renamedColumns = [], rewrittenColumns = [] }: AlterationHints,
-) {
-  const before = current.table;
-  const renamed = (name: string) => renamedColumns.find(([from]) => from === name)?.[1] ?? name;
-  // A column whose name another takes was dropped by the same statement.
-  const columns = before.columns
-    .filter(({ name }) => renamed(name) !== name || !renamedColumns.some(([, to]) => to === name))
-    .map((column) => ({ ...column, name: renamed(column.name) }));
-  const { schema, name } = renamedTo ?? before;
-  const evolution = evolve({ ...current, inferred: true }, { ...before, schema, name, columns }, false);
-  const { followed } = evolution;
-  followed.table = {
-    ...followed.table,
-    columns: columns.map((column) => ({ ...column, id: column.name })),
-    keys: before.keys.map((key) => key.map(renamed)),
-    constraints: before.constraints.map((constraint) => {
-      const unique = constraint.unique?.map(renamed);
-      return unique ? { ...constraint, unique, rule: JSON.stringify(unique) } : constraint;
-    }),
-  };
-  for (const list of ['key', 'hidden', 'owed'] as const) followed[list] = followed[list].map(renamed);
-  owe(
-    evolution,
-    rewrittenColumns.filter((id) => columnWithId(followed.table, id)?.generated === false),
-  );
-  return evolution;
 }

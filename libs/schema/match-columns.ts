@@ -70,5 +70,9 @@ export function matchInOrder(
     else columns.push(undefined);
   }
   const hasOneAnswer = !hasTransients && !present.includes(undefined);
-  return { columns, certain: hasOneAnswer || (allNamed && !columns.includes(undefined)) };
+  // What looks like a new column may be a dropped one that had its name for a while.
+  const isDoubtful =
+    columns.some((column) => !known.includes(column!)) &&
+    (hasTransients || known.some((one) => !columns.includes(one)));
+  return { columns, certain: hasOneAnswer || (allNamed && !isDoubtful) };
 }

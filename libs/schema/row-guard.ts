@@ -36,7 +36,6 @@ export function guardRows(table: TableDefinition, relation: Relation, today?: Ta
     reader.read(bytes, start, end, relation);
     let found: Surprises | undefined;
     for (const { name, index, refusesNull, labels, spelt, isList } of watched) {
-      // An old row shows a renamed label as well as a new one does.
       const cell = reader.hasAfter ? reader.after[index]! : reader.before[index]!;
       if (cell === NULL && refusesNull) {
         found ??= noSurprises();

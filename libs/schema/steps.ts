@@ -1,8 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import type { SubscriptionRule } from '../config/schema.ts';
 import type { Dialect } from '../engines/dialect.ts';
 import type { Blueprint } from '../engines/source.ts';
 import type { DefinedColumn, DefinedPartition } from '../model/definition.ts';
 import type { TableName } from '../model/table.ts';
+
+export const TABLE_DROPPED = 'the source table was dropped';
 
 export type Renames = [from: string, to: string][];
 
@@ -29,6 +32,8 @@ export type SourceNaming = Pick<Dialect, 'engine' | 'nameCase' | 'defaultSchema'
 
 /** What travels to the target, in its place among a transaction's rows. */
 export interface SchemaChange {
+  /** By which a target that cannot roll DDL back knows that it has made it. */
+  id: string;
   subscription: string;
   source: SourceNaming;
   steps: SchemaStep[];
@@ -42,5 +47,5 @@ export function schemaChange(
   steps: SchemaStep[],
   blueprint?: Blueprint,
 ): SchemaChange {
-  return { subscription, source: { engine, nameCase, defaultSchema }, steps, blueprint };
+  return { id: randomUUID(), subscription, source: { engine, nameCase, defaultSchema }, steps, blueprint };
 }

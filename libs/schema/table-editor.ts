@@ -45,7 +45,7 @@ export class TableEditor {
   }
 
   typeFor(column: DefinedColumn, keyWidth = this.keyWidthOf(column.name)): string {
-    if (this.native) return `${column.type}${column.clause ?? ''}`;
+    if (this.isAlike) return `${column.type}${column.clause ?? ''}`;
     return this.session.dialect.typeFor(column, keyWidth);
   }
 
@@ -65,7 +65,7 @@ export class TableEditor {
     const add = `${this.alter} ADD ${name} ${this.native?.column(column) ?? this.typeFor(column)}`;
     const constant = this.constantOf(column);
     if (constant === undefined) return [add];
-    return [`${add} DEFAULT ${constant}`, `${this.alter} ALTER COLUMN ${name} DROP DEFAULT`];
+    return [`${add} DEFAULT ${constant}`, this.own.dropDefault(this.table, name)];
   }
 
   /** A column that someone has added at the target first must still give the old rows their value. */
@@ -132,7 +132,8 @@ export class TableEditor {
   /** One that is only computed holds nothing to keep, and would stand in the way of changes to its inputs. */
   drop(name: string, destroy: boolean): string[] {
     const own = this.find(name);
-    if (own && (destroy || own.generated)) return [`${this.alter} DROP COLUMN ${this.quoted(name)}`];
+    if (own && (destroy || own.generated))
+      return [`${this.alter} DROP COLUMN ${this.quoted(name)}`, ...(this.own.afterDrop?.(this.table) ?? [])];
     return own?.hasDefault ? [] : this.allowNull(name);
   }
 

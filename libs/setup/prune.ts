@@ -2,7 +2,12 @@ import type { Config } from '../config/config.ts';
 import { changeDefinitions, forgetAlterations, readAlterations } from '../control/installations.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readReceiveQueues } from '../control/receive-queues.ts';
-import { removeSendQueue, type SendQueue, SUBS } from '../control/send-queues.ts';
+import {
+  removeSendQueue,
+  removeSourceSubscription,
+  type SendQueue,
+  type SourceSubscription,
+} from '../control/send-queues.ts';
 import { removeReceiveQueue, removeSubscriptions } from '../control/targets.ts';
 import { placeOf } from '../destinations/destinations.ts';
 import { describeDestination } from '../model/publication.ts';
@@ -24,8 +29,9 @@ export async function planPrune(
   const removals = options.prune ? plan : new Plan();
   if (source?.installation && options.side !== 'target')
     await pruneSource(connections, removals, source, queues, options);
-  for (const { map, target, tables } of surveys) {
-    const stale = target?.subscriptions.filter((stored) => isStale(stored, tables)) ?? [];
+  for (const { map, target, tables, sent } of surveys) {
+    const spared = sent?.subscriptions.filter((one) => isInFlux(sent, one)) ?? [];
+    const stale = target?.subscriptions.filter((stored) => isStale(stored, [...tables, ...spared])) ?? [];
     for (const subscription of stale) {
       removals.does(map.target, `Stop applying ${subscription.name}; its table stays`, () =>
         removeSubscriptions(target!.control, map.queue, [subscription]),
@@ -40,6 +46,11 @@ export async function planPrune(
       `Some definitions are no longer in the configuration. \`${command(connections.config, 'setup', '--prune')}\` would: ${list}.`,
     );
   }
+}
+
+/** Capture has yet to send a table that it found by itself, or to learn whether one was dropped or renamed. */
+function isInFlux({ publication }: SendQueue, { snapshot, isGone, outOfSync }: SourceSubscription): boolean {
+  return !publication && !outOfSync && Boolean(snapshot || isGone);
 }
 
 /** A table that was dropped at the source is stale too, though a pattern would still match its name. */
@@ -58,7 +69,9 @@ async function pruneSource(
   const { control, name: place } = source;
   const installation = source.installation!;
   const planned = plan.steps.length;
-  const keep = wanted.flatMap(({ tables }) => tables.map(({ capture }) => capture.table.id));
+  const keep = wanted.flatMap(({ tables }) =>
+    tables.flatMap(({ capture, refreshOnly }) => (refreshOnly ? [] : capture.table.id)),
+  );
   for (const sent of source.queues) {
     const { name, queue, definedBy, subscriptions } = sent;
     const survey = wanted.find((candidate) => candidate.queue === queue);
@@ -70,11 +83,11 @@ async function pruneSource(
       continue;
     }
     for (const subscription of subscriptions) {
-      const row = { sendq: queue, subname: subscription.name };
-      if (!survey || !isStale(subscription, survey.tables)) keep.push(subscription.tableId);
+      if (!survey || !isStale(subscription, survey.tables) || isInFlux(sent, subscription))
+        keep.push(...(subscription.refreshOnly ? [] : [subscription.tableId]));
       else {
         plan.does(place, `Stop capturing ${subscription.name} for ${name}`, () =>
-          changeDefinitions(control, installation, async (inside) => void (await inside.delete(SUBS, row))),
+          changeDefinitions(control, installation, (inside) => removeSourceSubscription(inside, queue, subscription)),
         );
       }
     }

@@ -8,9 +8,11 @@ import { isRefreshed, type SetupOptions } from './options.ts';
 import { Plan } from './plan.ts';
 import { planPrune } from './prune.ts';
 import { planDestination, surveyPublication } from './publications.ts';
-import { capturedQueueOf, planSourceDefinitions } from './source-definitions.ts';
+import { planHold, planRelease } from './reload.ts';
+import { surveyFollowedMap } from './renamed-tables.ts';
+import { capturedQueueOf, planSourceDefinitions, readBaselines } from './source-definitions.ts';
 import { planSourceLog } from './source-log.ts';
-import { type MapSurvey, surveyMap, surveySource } from './survey.ts';
+import { type MapSurvey, surveySource } from './survey.ts';
 import { checkTarget } from './target-checks.ts';
 import { planTargetDefinitions } from './target-definitions.ts';
 
@@ -73,7 +75,7 @@ async function planSource(
   const { config } = connections;
   const source = await surveySource(connections, name, options);
   const surveys: MapSurvey[] = [];
-  for (const map of maps) surveys.push(await surveyMap(connections, plan, map, source, options));
+  for (const map of maps) surveys.push(await surveyFollowedMap(connections, plan, map, source, options));
   if (options.refresh)
     for (const survey of surveys)
       survey.tables = toRefresh(
@@ -81,7 +83,7 @@ async function planSource(
         survey.tables.filter(({ stored }) => stored),
         options,
       );
-  const queues = source ? surveys.map(capturedQueueOf) : [];
+  const queues = source ? surveys.map((survey) => capturedQueueOf(survey, options)) : [];
   for (const publication of publications) {
     const queue = await surveyPublication(plan, source!, publication, options);
     if (options.refresh) queue.tables = toRefresh(queue.name, queue.tables, options);
@@ -90,16 +92,23 @@ async function planSource(
   }
   if (!options.refresh && !options.define) await planPrune(connections, plan, source, { surveys, queues }, options);
 
-  const captured = queues.flatMap(({ tables }) => tables.map(({ capture }) => capture));
+  const captured = queues.flatMap(({ tables }) =>
+    tables.flatMap(({ capture, refreshOnly }) => (refreshOnly ? [] : capture)),
+  );
   const installation = options.side === 'target' ? undefined : await planSourceLog(plan, config, source!, captured);
+  // Read before anything of the target's, so that the target's tables are never older than what capture starts from.
+  const baselines = installation && (await readBaselines(source!, queues, options));
+  const context = { plan, config, options, source, writers };
   for (const survey of surveys) {
     await planQueue(connections, plan, survey.map.queue);
     if (!survey.target) continue;
-    const context = { plan, config, options, source, writers };
     await checkTarget(context, survey);
+    await planHold(context, survey);
     await planTargetDefinitions(context, survey, (installation ?? source?.installation)?.id);
   }
-  if (installation) for (const queue of queues) planSourceDefinitions(plan, source!, installation, queue, options);
+  if (installation)
+    for (const queue of queues) planSourceDefinitions(plan, source!, installation, queue, baselines!, options);
+  for (const survey of surveys) if (survey.target) planRelease(context, survey);
 }
 
 /** A refresh leaves the rest of the configuration alone. */

@@ -1,10 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { SubscriptionRule } from '../config/schema.ts';
 import { type Fields, stateFields } from '../control/control.ts';
 import { changeDefinitions, type Installation } from '../control/installations.ts';
+import { schemaRuleFields } from '../control/schema-rules.ts';
 import { SEND_QUEUES, type SendQueue, SUBS } from '../control/send-queues.ts';
+import { storeTableVersion } from '../control/table-versions.ts';
 import type { CapturedTable } from '../engines/source.ts';
+import type { TableDefinition } from '../model/definition.ts';
 import { formatPosition, START } from '../model/position.ts';
 import { LOAD_CODES } from '../model/subscription.ts';
 import type { TableName } from '../model/table.ts';
+import { definitionByNames, readDefinitions, startFollowing } from '../schema/followed.ts';
 import { FILE_OWNER, isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import type { MapSurvey, SourceSurvey, WantedTable } from './survey.ts';
@@ -16,30 +22,76 @@ export interface CapturedQueue {
   sent?: SendQueue;
   fields: Fields;
   isCurrent: boolean;
-  tables: { name: string; sourceName: TableName; capture: CapturedTable; fields: Fields; isCurrent: boolean }[];
+  tables: {
+    name: string;
+    sourceName: TableName;
+    capture: CapturedTable;
+    refreshOnly?: boolean;
+    fields: Fields;
+    isCurrent: boolean;
+  }[];
 }
 
-export function capturedQueueOf({ map, sent, tables }: MapSurvey): CapturedQueue {
+export function capturedQueueOf({ map, sent, tables }: MapSurvey, { refresh, define }: SetupOptions): CapturedQueue {
+  const setsRules = !refresh && !define;
+  const rules = JSON.stringify(map.subscriptions);
   return {
     name: map.name,
     queue: map.queue,
     sent,
-    fields: { message_format: 'C', trans_batch_sz: map.pack, max_message_size: map.maxMessageKb },
-    isCurrent: sent?.pack === map.pack && sent.maxMessageKb === map.maxMessageKb,
-    tables: tables.map((table) => ({
-      ...table,
-      capture: toCapture(table),
-      fields: {
-        target_owner: table.targetName.schema,
-        target_name: table.targetName.name,
-        has_loadphase: LOAD_CODES[table.rule.load],
-      },
-      isCurrent: true,
-    })),
+    fields: {
+      message_format: 'C',
+      trans_batch_sz: map.pack,
+      max_message_size: map.maxMessageKb,
+      table_rules: setsRules ? rules : undefined,
+    },
+    isCurrent:
+      sent?.pack === map.pack &&
+      sent.maxMessageKb === map.maxMessageKb &&
+      (!setsRules || isDeepStrictEqual(sent.rules, JSON.parse(rules))),
+    tables: tables.map((table) => {
+      const { name, rule, targetName, owner } = table;
+      const earlier = sent?.subscriptions.find((subscription) => subscription.name === name);
+      return {
+        ...table,
+        capture: toCapture(table),
+        refreshOnly: rule.refreshOnly,
+        fields: { target_owner: targetName.schema, target_name: targetName.name, ...ruleFieldsAtSource(rule) },
+        isCurrent: earlier?.definedBy !== owner || isDeepStrictEqual(schemaRuleFields(earlier), schemaRuleFields(rule)),
+      };
+    }),
   };
 }
 
-function toCapture({ source, key, rule }: WantedTable): CapturedTable {
+export const ruleFieldsAtSource = (rule: SubscriptionRule): Fields => ({
+  has_loadphase: LOAD_CODES[rule.load],
+  ...schemaRuleFields(rule),
+});
+
+/** Whether capture is to follow the table afresh, from its present definition. */
+function startsAfresh(
+  { name, sent, fields }: CapturedQueue,
+  table: CapturedQueue['tables'][number],
+  options: SetupOptions,
+) {
+  const earlier = sent?.subscriptions.find((subscription) => subscription.name === table.name);
+  if (fields.options !== undefined || !earlier) return fields.options === undefined;
+  return (
+    isRefreshed(options, name, table.name) && (!options.refresh?.keepRows || earlier.tableId !== table.capture.table.id)
+  );
+}
+
+/** By table id. */
+export async function readBaselines({ control }: SourceSurvey, queues: CapturedQueue[], options: SetupOptions) {
+  const tables = queues.flatMap((queue) => queue.tables.filter((table) => startsAfresh(queue, table, options)));
+  const found = await readDefinitions(
+    control.session,
+    tables.map(({ capture: { table } }) => ({ tableId: table.id, table })),
+  );
+  return new Map(tables.map(({ capture: { table } }, i) => [table.id, found[i] ?? definitionByNames(table)]));
+}
+
+export function toCapture({ source, key, rule }: Pick<WantedTable, 'source' | 'key' | 'rule'>): CapturedTable {
   const table = source!;
   let beforeImages: string | undefined;
   if (rule.conflictRule !== 'K') beforeImages = `rule ${rule.conflictRule} compares old values`;
@@ -55,6 +107,7 @@ export function planSourceDefinitions(
   source: SourceSurvey,
   installation: Installation,
   wanted: CapturedQueue,
+  baselines: Map<string, TableDefinition>,
   options: SetupOptions,
 ) {
   const { name, queue, sent, tables } = wanted;
@@ -77,7 +130,8 @@ export function planSourceDefinitions(
     source.name,
     fresh.length === 0 ? `Update the settings of ${name}` : `Capture ${what} for ${name}`,
     async () => {
-      const now = formatPosition(await source.control.session.source.currentPosition());
+      const position = await source.control.session.source.currentPosition();
+      const now = formatPosition(position);
       const row = { sendq: queue };
       const settings = { pubqmapname: name, ...wanted.fields };
       await changeDefinitions(source.control, installation, async (control) => {
@@ -101,13 +155,30 @@ export function planSourceDefinitions(
           })),
         );
         for (const table of altered) await control.update(SUBS, table.fields, { ...row, subname: table.name });
-        for (const table of renewed) await control.update(SUBS, freshFields(table), { ...row, subname: table.name });
+        for (const table of renewed)
+          await control.update(SUBS, { ...freshFields(table), mended_lsn: now }, { ...row, subname: table.name });
+        for (const table of fresh.filter((one) => startsAfresh(wanted, one, options))) {
+          const {
+            table: { id },
+            key,
+          } = table.capture;
+          await control.update(SUBS, { start_lsn: now, snapshot: null }, { ...row, subname: table.name });
+          await storeTableVersion(control, queue, table.name, {
+            ordinal: 0,
+            position,
+            followed: startFollowing(id, baselines.get(id)!, key),
+          });
+        }
       });
     },
   );
 }
 
-function freshFields({ capture: { table }, sourceName, fields }: CapturedQueue['tables'][number]): Fields {
+export function freshFields({
+  capture: { table },
+  sourceName,
+  fields,
+}: Pick<CapturedQueue['tables'][number], 'capture' | 'sourceName' | 'fields'>): Fields {
   return {
     source_owner: sourceName.schema,
     source_name: sourceName.name,

@@ -58,7 +58,7 @@ async function checkWriters(
       );
   }
   const sameDatabase = identity === (await source?.control.session.identity());
-  const read = new Set(tables.map(({ name }) => name));
+  const read = new Set(tables.map(({ sourceName }) => formatTableName(sourceName)));
   for (const { name, targetName } of tables) {
     const table = formatTableName(targetName);
     const self = `${name} on ${map.queue}`;
@@ -110,6 +110,15 @@ async function checkTable(
       `Run: ${command(config, 'refresh', `${map.name}/${name}`)}`,
     );
   }
+  const isReloaded = refreshed && !options.refresh?.keepRows;
+  if (rule.refreshOnly && rule.load !== 'auto')
+    refuse(`${name} is refresh-only, so it needs \`load: auto\`.`, 'Remove one of the two.');
+  if (stored?.refreshOnly && !rule.refreshOnly && !isReloaded) {
+    refuse(
+      `${name} has been refresh-only, so its changes since its last load are missing.`,
+      `To stream it, run: ${command(config, 'refresh', `${map.name}/${name}`)}`,
+    );
+  }
   // A running subscription reports its own faults when it meets them, and must not keep the others from starting.
   if (stored && !refreshed) return;
   if (!target) {
@@ -117,7 +126,8 @@ async function checkTable(
       refuse(`${targetName} does not exist.`, `Create it, or give setup the URL of ${map.source} to copy it from.`);
     return;
   }
-  if (source) plan.refuse(map.name, ...columnProblems(source, target));
+  // A refresh alters the target to fit.
+  if (source && !isReloaded) plan.refuse(map.name, ...columnProblems(source, target));
   if (!key)
     refuse(
       `${targetName} has no key to find the source's rows by.`,

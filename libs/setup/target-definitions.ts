@@ -6,12 +6,13 @@ import { CHECKPOINTS, RECEIVE_QUEUES, readReceiveQueue, revise, startQueue } fro
 import { ruleFields, TARGETS } from '../control/targets.ts';
 import { runDefinitions } from '../engines/definitions.ts';
 import type { TablePlan } from '../engines/target.ts';
-import { formatPosition, START } from '../model/position.ts';
+import { formatPosition, type Position, START } from '../model/position.ts';
 import { LOAD_CODES, STATE_CODES } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
 import { command } from '../operations/advice.ts';
 import { awaitApply } from '../operations/lookup.ts';
 import { FILE_OWNER, isRefreshed } from './options.ts';
+import { HELD } from './reload.ts';
 import type { MapSurvey, WantedTable } from './survey.ts';
 import type { TargetContext } from './target-checks.ts';
 
@@ -36,6 +37,8 @@ export async function planTargetDefinitions(
   const isRenewed = ({ name, stored }: WantedTable) =>
     !stored || (isRefreshed(options, map.name, name) && !options.refresh?.keepRows);
   const missing = tables.filter((table) => isRenewed(table) && !table.target && table.source);
+  // Tables that are made or checked from here on have every schema change so far.
+  const definedAt = (await source?.control.session.source.currentPosition()) ?? START;
   const blueprints = [];
   for (const table of missing)
     blueprints.push({
@@ -45,7 +48,7 @@ export async function planTargetDefinitions(
   const creations = await control.session.target.planTables(blueprints);
   for (const table of tables) {
     if (table.stored && table.stored.definedBy !== table.owner) continue;
-    if (isRenewed(table)) planSubscription(context, survey, table, creations[missing.indexOf(table)]);
+    if (isRenewed(table)) planSubscription(context, survey, table, definedAt, creations[missing.indexOf(table)]);
     else planRules(context, survey, table);
   }
   if (queue?.stop && isRefreshed(options, map.name) && !options.refresh?.keepRows) planRestart(context, survey);
@@ -91,6 +94,7 @@ function planSubscription(
   { plan, config, options, source }: TargetContext,
   { map, target, sent }: MapSurvey,
   table: WantedTable,
+  definedAt: Position,
   creation?: TablePlan,
 ) {
   const { name, rule, stored, sourceName, targetName } = table;
@@ -105,7 +109,7 @@ function planSubscription(
     await runDefinitions(control.session, defersIndexes ? create : [...create, ...indexes]);
     const fields: Fields = {
       ...definitionFields(table),
-      ...stateFields(FIRST_STATES[load]),
+      ...(stored ? stateFields(STATE_CODES.stopped, HELD) : stateFields(FIRST_STATES[load])),
       load_id: null,
       load_lsn: load === 'none' ? formatPosition(start) : null,
       load_replaces: stored || (options.replaceRows && load === 'auto') ? 'Y' : 'N',
@@ -117,8 +121,11 @@ function planSubscription(
       target_owner: targetName.schema,
       target_name: targetName.name,
     };
-    if (stored) await control.update(TARGETS, fields, row);
-    else await control.insert(TARGETS, [{ ...row, ...names, ...fields, defined_by: table.owner }]);
+    if (stored) await control.update(TARGETS, { ...names, ...fields }, row);
+    else
+      await control.insert(TARGETS, [
+        { ...row, ...names, ...fields, defined_lsn: formatPosition(definedAt), defined_by: table.owner },
+      ]);
   };
   plan.add(map.target, {
     summary: creation

@@ -1,6 +1,7 @@
 import type { Operation } from '../model/change.ts';
 import type { Position } from '../model/position.ts';
 import type { Signal } from '../model/subscription.ts';
+import type { SchemaChange } from '../schema/steps.ts';
 import { type Envelope, encodeMessage } from './envelope.ts';
 import { RecordWriter } from './record-writer.ts';
 import type { EncodedShape, Transaction } from './records.ts';
@@ -23,7 +24,8 @@ export class MessageWriter {
   /** Copied into each envelope. */
   behind = false;
   private readonly records = new RecordWriter();
-  private previous: Position;
+  /** The position of the last whole transaction that has been sent. */
+  previous: Position;
   private packed = { bytes: 0, transactions: 0, rows: 0 };
   private lastPacked?: Transaction;
   private open?: Transaction;
@@ -47,6 +49,14 @@ export class MessageWriter {
     this.records.change(operation, shape, row, start, end);
     this.openRows++;
     if (this.records.out.length > this.options.maxBodyBytes) this.cut(transaction);
+  }
+
+  /** Its transaction is cut into segments here whatever its size, since such a one is applied alone. */
+  alter(transaction: Transaction, change: SchemaChange): void {
+    if (!this.open) this.begin(transaction);
+    this.records.alter(change);
+    this.cut(transaction);
+    if (this.segment === 0) this.cut(transaction, this.records.out.length - 1);
   }
 
   /** Returns false, and does nothing, if the transaction changed none of this queue's tables. */
@@ -89,10 +99,9 @@ export class MessageWriter {
     this.records.begin(transaction);
   }
 
-  private cut(open: Transaction): void {
+  private cut(open: Transaction, size = this.options.maxBodyBytes): void {
     this.flush();
     const { out } = this.records;
-    const size = this.options.maxBodyBytes;
     let sent = 0;
     for (; out.length - sent > size; sent += size) {
       this.send(open, out.view(sent, sent + size), { transactions: 0, rows: this.openRows, more: true });

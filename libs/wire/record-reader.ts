@@ -1,8 +1,10 @@
 import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../model/change.ts';
 import type { Signal } from '../model/subscription.ts';
+import type { SchemaChange } from '../schema/steps.ts';
 import { readInt32, readPosition, readUint64 } from './byte-writer.ts';
 import { UnreadableMessage } from './envelope.ts';
 import {
+  ALTER_RECORD,
   BEGIN_RECORD,
   decodeShape,
   type EncodedShape,
@@ -22,9 +24,17 @@ export interface ChangeRecord {
   end: number;
 }
 
+/** A schema change, which comes before the row change with that index. */
+export interface AlterRecord {
+  index: number;
+  transaction: Transaction;
+  change: SchemaChange;
+}
+
 export interface Records {
   bytes: Buffer;
   changes: ChangeRecord[];
+  alters: AlterRecord[];
   signals: Signal[];
   /** Every shape that the changes use, and perhaps more. */
   shapes: Set<EncodedShape>;
@@ -44,6 +54,7 @@ export class RecordReader {
 
   read(bytes: Buffer): Records {
     const changes: ChangeRecord[] = [];
+    const alters: AlterRecord[] = [];
     const signals: Signal[] = [];
     const shapes = new Set(this.inUse);
     let at = 0;
@@ -68,13 +79,16 @@ export class RecordReader {
         shapes.add(shape);
       } else if (tag === SIGNAL_RECORD) {
         signals.push(parsed(() => JSON.parse(bytes.toString('utf8', start, end))));
+      } else if (tag === ALTER_RECORD && this.transaction) {
+        const change = parsed(() => JSON.parse(bytes.toString('utf8', start, end)));
+        alters.push({ index: changes.length, transaction: this.transaction, change });
       } else {
         throw malformed(`unknown record ${tag}`);
       }
       at = end;
     }
     this.inUse = shapes;
-    return { bytes, changes, signals, shapes, consumed: at };
+    return { bytes, changes, alters, signals, shapes, consumed: at };
   }
 
   /** For bytes that must end where a record does. */

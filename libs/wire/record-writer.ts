@@ -1,7 +1,9 @@
 import type { Operation } from '../model/change.ts';
 import type { Signal } from '../model/subscription.ts';
+import type { SchemaChange } from '../schema/steps.ts';
 import { ByteWriter, writeInt32, writePosition, writeUint64 } from './byte-writer.ts';
 import {
+  ALTER_RECORD,
   BEGIN_RECORD,
   type EncodedShape,
   RECORD_HEADER_BYTES,
@@ -32,9 +34,11 @@ export class RecordWriter {
   }
 
   signal(signal: Signal): void {
-    const json = Buffer.from(JSON.stringify(signal));
-    this.header(SIGNAL_RECORD, json.length);
-    this.out.copy(json);
+    this.json(SIGNAL_RECORD, signal);
+  }
+
+  alter(change: SchemaChange): void {
+    this.json(ALTER_RECORD, change);
   }
 
   clear(): void {
@@ -56,6 +60,12 @@ export class RecordWriter {
     this.out.int32(slot);
     this.out.copy(shape.encoded);
     return slot;
+  }
+
+  private json(tag: number, value: unknown): void {
+    const json = Buffer.from(JSON.stringify(value));
+    this.header(tag, json.length);
+    this.out.copy(json);
   }
 
   private header(tag: number, length: number): void {

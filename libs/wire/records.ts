@@ -9,6 +9,7 @@ export const RECORD_HEADER_BYTES = 5;
 export const BEGIN_RECORD = 0x42;
 export const SHAPE_RECORD = 0x53;
 export const SIGNAL_RECORD = 0x47;
+export const ALTER_RECORD = 0x41;
 export const SHAPE_ID_BYTES = 6;
 
 export interface Transaction {

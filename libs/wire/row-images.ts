@@ -1,5 +1,5 @@
 import type { RowValues } from '../model/change.ts';
-import type { Shape } from '../model/shape.ts';
+import { type Shape, UNNAMED } from '../model/shape.ts';
 import { readInt32 } from './byte-writer.ts';
 import { UnreadableMessage } from './envelope.ts';
 
@@ -67,7 +67,7 @@ export class ImageReader {
       Object.fromEntries(
         shape.columns.flatMap(({ name }, column) => {
           const cell = cellOf(column);
-          return cell === UNSENT ? [] : [[name, cell === NULL ? null : textAt(bytes, cell)]];
+          return cell === UNSENT || name === UNNAMED ? [] : [[name, cell === NULL ? null : textAt(bytes, cell)]];
         }),
       );
     return {

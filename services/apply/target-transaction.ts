@@ -5,13 +5,15 @@ import type { Control } from '../../libs/control/control.ts';
 import { type NewException, recordExceptions } from '../../libs/control/exceptions.ts';
 import { readReceiveQueue, stopQueue } from '../../libs/control/receive-queues.ts';
 import { type SpillKey, storeSpill } from '../../libs/control/spill.ts';
-import { changeState } from '../../libs/control/targets.ts';
+import { changeState, readSubscription } from '../../libs/control/targets.ts';
+import type { Database } from '../../libs/engines/engine.ts';
 import { type Position, START } from '../../libs/model/position.ts';
 import type { Shape } from '../../libs/model/shape.ts';
-import type { ErrorAction } from '../../libs/model/subscription.ts';
+import { type ErrorAction, OUT_OF_SYNC } from '../../libs/model/subscription.ts';
 import type { ChangeRecord, Records } from '../../libs/wire/record-reader.ts';
-import { rewriteBySubscription } from '../../libs/wire/rewrite.ts';
+import { joinBySubscription, rewriteAlter, rewriteBySubscription } from '../../libs/wire/rewrite.ts';
 import type { Outcome } from './protocol.ts';
+import { SchemaChanges } from './schema-changes.ts';
 import { Tally } from './tally.ts';
 
 export interface Context extends Destination {
@@ -20,6 +22,8 @@ export interface Context extends Destination {
   revision: number;
   retired: Set<string>;
   skip?: Position;
+  /** Opens another connection to the target, for schema changes. */
+  connect?(): Promise<Database>;
 }
 
 /** Changes from one buffer, sorted by what becomes of them. */
@@ -29,7 +33,11 @@ export interface Piece {
   applied: ChangeRecord[];
   spilled: ChangeRecord[];
   skipped: ChangeRecord[];
+  /** Set where schema changes follow these rows. What comes after one cannot be prepared before it is made. */
+  rest?: { records: Records; after: Position; destination: Destination };
 }
+
+type Spilt = { subscription: string; body: Buffer }[];
 
 interface PendingStop {
   action: ErrorAction;
@@ -45,6 +53,8 @@ const HEAD_TRANSACTIONS = 10;
 export class TargetTransaction {
   stop?: PendingStop;
   tally = new Tally();
+  private schema?: SchemaChanges;
+  private hasWritten = false;
 
   constructor(
     readonly context: Context,
@@ -54,6 +64,13 @@ export class TargetTransaction {
 
   /** Changes up to `after` are repeats. */
   async prepare(records: Records, after: Position, destination: Destination = this.context): Promise<Piece> {
+    const [alter] = records.alters;
+    if (!alter) return this.sort(records, after, this.schema?.destination ?? destination);
+    const piece = await this.prepare(between(records, 0, alter.index), after, destination);
+    return { ...piece, rest: { records, after, destination } };
+  }
+
+  private async sort(records: Records, after: Position, destination: Destination): Promise<Piece> {
     const { retired, skip } = this.context;
     const fates = new Map<Shape, { from: Position | undefined; spills: boolean }>();
     for (const shape of records.shapes) {
@@ -94,6 +111,43 @@ export class TargetTransaction {
 
   /** False if the fast path gave up. `quiet` leaves out forced conflicts, where those are expected. */
   async write(piece: Piece, spillKey: SpillKey, quiet = false): Promise<boolean> {
+    const spilt: Spilt = [];
+    if (!(await this.writeRows(piece, spilt, quiet))) return false;
+    if (piece.rest && !(await this.writeRest(piece.rest, spilt, spillKey, quiet))) return false;
+    // Sorts before the stopping transaction, which will spill under its own position when it is tried again.
+    const stopAt = this.stop?.position;
+    const key = stopAt !== undefined && stopAt <= spillKey.position ? { ...spillKey, position: stopAt - 1n } : spillKey;
+    const bodies = piece.rest ? joinBySubscription(spilt) : spilt;
+    await storeSpill(
+      this.context.control,
+      this.context.queue,
+      bodies.map((body) => ({ ...body, ...key })),
+    );
+    return true;
+  }
+
+  private async writeRest(
+    { records, after, destination }: Required<Piece>['rest'],
+    spilt: Spilt,
+    key: SpillKey,
+    quiet: boolean,
+  ) {
+    this.schema ??= new SchemaChanges(this.context, destination);
+    for (const [i, alter] of records.alters.entries()) {
+      if (this.stop) break;
+      const { subscription } = alter.change;
+      const { spilled, leavesDrain } = await this.schema.follow(alter, records, key, this.hasWritten);
+      if (spilled) spilt.push({ subscription, body: rewriteAlter(alter) });
+      this.hasWritten ||= spilled;
+      if (leavesDrain && !this.tally.disabled.includes(subscription)) this.tally.disabled.push(subscription);
+      const piece = await this.prepare(between(records, alter.index, records.alters[i + 1]?.index), after);
+      if (!(await this.writeRows(piece, spilt, quiet))) return false;
+    }
+    return true;
+  }
+
+  private async writeRows(piece: Piece, spilt: Spilt, quiet: boolean): Promise<boolean> {
+    this.hasWritten ||= piece.applied.length + piece.spilled.length + piece.skipped.length > 0;
     if (this.path === 'fast' && !(await piece.changes.writeFolded(this.contest))) return false;
     if (this.path === 'judged') await this.requireCurrentDefinitions(piece);
     const verdict = this.path === 'fast' ? CLEAN : await piece.changes.writeJudged();
@@ -104,15 +158,12 @@ export class TargetTransaction {
       stopAt === undefined ? records : records.filter(({ transaction }) => transaction.position < stopAt);
 
     const spilled = [...committed(piece.spilled), ...verdict.diverted];
-    // Sorts before the stopping transaction, which will spill under its own position when it is tried again.
-    const key = stopAt !== undefined && stopAt <= spillKey.position ? { ...spillKey, position: stopAt - 1n } : spillKey;
-    await storeSpill(
-      control,
-      queue,
-      rewriteBySubscription(spilled, bytes).map((body) => ({ ...body, ...key })),
-    );
+    spilt.push(...rewriteBySubscription(spilled, bytes));
     const exceptions = [
-      ...verdict.exceptions.filter(({ status }) => status !== 'blocking' && !(quiet && status === 'forced')),
+      ...verdict.exceptions.filter(
+        ({ status, subscription }) =>
+          status !== 'blocking' && !(quiet && status === 'forced') && !this.schema?.checking.has(subscription!),
+      ),
       ...committed(piece.skipped).map(
         (record): NewException => ({
           ...describeChange(record, bytes),
@@ -155,18 +206,27 @@ export class TargetTransaction {
 
   /** A change to an unknown table is an error only if the table has not just been added. */
   private async requireCurrentDefinitions({ applied }: Piece): Promise<void> {
-    const { control, queue, subscriptions, revision } = this.context;
+    const { control, queue, revision } = this.context;
+    const { subscriptions } = this.schema?.destination ?? this.context;
     if (applied.every(({ shape }) => subscriptions.has(shape.subscription))) return;
     if ((await readReceiveQueue(control, queue))?.revision !== revision)
       throw new Error('The subscriptions have changed.');
   }
 
   private async disable({ exception }: Halt): Promise<void> {
-    const { control, queue, subscriptions } = this.context;
+    const { control, queue } = this.context;
     const name = exception.subscription!;
-    await changeState(control, queue, subscriptions.get(name)!, 'stopped', `Disabled. ${reasonOf(exception)}`);
+    const reason = this.schema?.checking.has(name)
+      ? `${OUT_OF_SYNC}the values of its key were rewritten, which logs no updates.`
+      : `Disabled. ${reasonOf(exception)}`;
+    await changeState(control, queue, (await readSubscription(control, queue, name))!, 'stopped', reason);
     this.tally.disabled.push(name);
   }
+}
+
+function between(records: Records, from: number, to: number | undefined): Records {
+  const changes = records.changes.slice(from, to);
+  return { ...records, changes, alters: [], shapes: new Set(changes.map(({ shape }) => shape)) };
 }
 
 function reasonOf({ operation, subscription, summary, reason }: NewException): string {

@@ -1,8 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import type { Control } from '../../libs/control/control.ts';
-import { changeDefinitions } from '../../libs/control/installations.ts';
-import { MARKERS } from '../../libs/control/markers.ts';
 import {
   beginEpoch,
   type Progress,
@@ -10,20 +7,20 @@ import {
   storeHoldUp,
   storeLayout,
   storeProgress,
-  storeSnapshotDone,
 } from '../../libs/control/send-queues.ts';
-import type { Database } from '../../libs/engines/engine.ts';
-import type { LogReaderId } from '../../libs/engines/source.ts';
 import { messageOf } from '../../libs/model/errors.ts';
 import type { Position } from '../../libs/model/position.ts';
 import { pause, Scope } from '../../libs/runtime/scope.ts';
 import { supervise } from '../../libs/runtime/supervise.ts';
 import type { SourceContext } from './context.ts';
+import { defineLane, tidyFollowers } from './followers.ts';
 import type { Lane } from './lane.ts';
 import { noCounts, openLane } from './open-lane.ts';
 import { PublicationEncoder } from './publication-encoder.ts';
 import type { Readers } from './readers.ts';
-import { publishSnapshot } from './snapshot.ts';
+import { Refill } from './refill.ts';
+import { sendSnapshot } from './snapshot.ts';
+import type { SourceCatalog } from './source-catalog.ts';
 
 /** Silence from a destination for this long shows in `status`. */
 const HOLD_UP_MS = 10_000;
@@ -31,7 +28,7 @@ const RECOVERED_MS = 1500;
 
 /** Keeps one queue supplied, opening lane after lane, and stores how far it has got. */
 export class Feed {
-  private lane?: Lane;
+  lane?: Lane;
   private session?: Scope;
   readonly counts = noCounts();
   private progress: Progress;
@@ -45,9 +42,9 @@ export class Feed {
   constructor(
     private definition: SendQueue,
     private readonly context: SourceContext,
-    private readonly control: Control<Database>,
-    private readonly installation: LogReaderId,
+    private readonly catalog: SourceCatalog,
     private readonly readers: Readers,
+    private readonly onOpened: () => void,
   ) {
     this.progress = this.stored = { confirmed: definition.confirmed, restart: definition.restart };
     this.storedHoldUp = definition.stateInfo;
@@ -83,7 +80,7 @@ export class Feed {
     );
   }
 
-  redefine(definition: SendQueue): void {
+  async redefine(definition: SendQueue): Promise<void> {
     const settings = ({ pack, maxMessageKb, publication, stopped, subscriptions }: SendQueue) => {
       const tables = subscriptions
         .filter(({ published }) => published)
@@ -92,8 +89,9 @@ export class Feed {
     };
     const changed = !isDeepStrictEqual(settings(definition), settings(this.definition));
     this.definition = definition;
-    if (this.lane) this.lane.definition = definition;
     if (changed) this.session?.end();
+    if (this.lane) await defineLane(this.lane, definition, this.catalog);
+    this.lane?.onLooked();
   }
 
   remove(): void {
@@ -106,13 +104,15 @@ export class Feed {
   }
 
   private async storeNow(evenIdle: boolean): Promise<Position> {
-    const { control, epoch, holdUp } = this;
+    const { epoch, holdUp } = this;
+    const { control } = this.catalog;
     const { queue } = this.definition;
     const progress = this.lane?.progress() ?? this.progress;
     this.progress = progress;
     const moved = progress.confirmed > this.stored.confirmed || (evenIdle && progress.restart > this.stored.restart);
     if (epoch !== undefined && moved && (await storeProgress(control, queue, epoch, progress))) this.stored = progress;
     await this.storeLayouts();
+    if (this.lane) await tidyFollowers(this.lane, this.stored.restart, this.catalog);
     if (holdUp !== this.storedHoldUp) await storeHoldUp(control, queue, holdUp);
     this.storedHoldUp = holdUp;
     return this.stored.restart;
@@ -124,13 +124,14 @@ export class Feed {
     const changes = encoder instanceof PublicationEncoder ? encoder.layoutChanges : [];
     for (let change = changes[0]; change && change.position <= this.stored.confirmed; change = changes[0]) {
       const { subscription, layout } = changes.shift()!;
-      await storeLayout(this.control, this.definition.queue, subscription, layout);
+      await storeLayout(this.catalog.control, this.definition.queue, subscription, layout);
       for (const own of this.definition.subscriptions) if (own.name === subscription) own.layout = layout;
     }
   }
 
   private async feed(scope: Scope): Promise<void> {
-    const { definition, control, counts } = this;
+    const { definition, catalog, counts, readers } = this;
+    const { control, reader } = catalog;
     const { transport, config, database } = this.context;
     this.session = scope;
     await this.store(true);
@@ -141,46 +142,22 @@ export class Feed {
       epoch = await beginEpoch(control, definition.queue);
       return epoch;
     };
-    const options = { config, transport, counts, database: database.name, installation: this.installation.id };
+    const options = { config, transport, counts, database: database.name, installation: reader.id };
     const lane = await openLane(scope, { ...options, queue: definition, from: this.progress, beginEpoch: begin });
+    do await defineLane(lane, this.definition, catalog);
+    while (lane.definition !== this.definition);
     scope.signal.throwIfAborted();
-    lane.definition = this.definition;
     this.epoch = epoch;
     this.lane = lane;
     lane.onAwaited = () => scope.spawn(this.store(true));
-    if (definition.subscriptions.some(({ snapshot }) => snapshot)) scope.spawn(this.sendSnapshot(lane));
-    else this.readers.add(lane);
+    if (definition.publication && definition.subscriptions.some(({ snapshot }) => snapshot))
+      scope.spawn(sendSnapshot(lane, catalog, readers, this.context.log));
+    else readers.add(lane);
+    if (!definition.publication) scope.spawn(new Refill(lane, catalog, readers, () => this.store(true)).run());
+    this.onOpened();
     // A full queue takes a connection and then refuses the first message, so opening alone proves nothing.
     await pause(RECOVERED_MS, scope.signal);
     if (!scope.signal.aborted) this.failure = null;
     await scope.ended;
-  }
-
-  /** Recording that it is done changes the definition, which opens the next lane. */
-  private async sendSnapshot(lane: Lane): Promise<void> {
-    const { control, installation } = this;
-    const subscriptions = lane.definition.subscriptions.filter(({ snapshot }) => snapshot);
-    const catchUpTo = async (position: Position) => {
-      const reached = new Promise<void>((resolve) => {
-        lane.limit = { position, reached: resolve };
-      });
-      this.readers.add(lane);
-      await control.session.source.emitMarker(installation, MARKERS.wait);
-      await Promise.race([reached, lane.scope.ended]);
-      lane.scope.signal.throwIfAborted();
-    };
-    const position = await publishSnapshot({
-      db: control.session,
-      reader: installation,
-      lane,
-      encoder: lane.encoder as PublicationEncoder,
-      subscriptions,
-      catchUpTo,
-    });
-    await changeDefinitions(control, installation, async (inside) => {
-      for (const subscription of subscriptions)
-        await storeSnapshotDone(inside, lane.definition.queue, subscription, position);
-    });
-    this.context.log.info(`The snapshot of ${this.name} is published.`);
   }
 }

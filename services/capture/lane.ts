@@ -5,6 +5,7 @@ import type { Scope } from '../../libs/runtime/scope.ts';
 import { Wakeup } from '../../libs/runtime/wakeup.ts';
 import type { OutgoingMessage, Outlet } from '../../libs/transport/transport.ts';
 import type { Encoder } from './encoder.ts';
+import type { TableFollower } from './table-follower.ts';
 
 /** Whole transactions wait this long for a pack to fill, when capture is behind and more are surely coming. */
 const PACK_WAIT_MS = 50;
@@ -17,6 +18,10 @@ export class Lane {
   limit?: { position: Position; reached(): void };
   /** Called when the lane's progress passes a position that someone is waiting for. */
   onAwaited = () => {};
+  /** Called when the catalog may have told its followers something. */
+  onLooked = () => {};
+  /** By subscription. A publication has none. */
+  followers = new Map<string, TableFollower>();
   private awaited?: Position;
   sentSinceHeartbeat = false;
   encoder!: Encoder;

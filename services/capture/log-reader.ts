@@ -1,28 +1,28 @@
 import { MARKERS } from '../../libs/control/markers.ts';
-import { FIRST_SNAPSHOT } from '../../libs/control/send-queues.ts';
+import type { SourceSubscription } from '../../libs/control/send-queues.ts';
 import type { LogHandler, Relation } from '../../libs/engines/source.ts';
 import { type Operation, TRUNCATE } from '../../libs/model/change.ts';
-import { QrelayError } from '../../libs/model/errors.ts';
+import type { AlterationHints } from '../../libs/model/definition.ts';
 import type { Position } from '../../libs/model/position.ts';
+import { TABLE_DROPPED } from '../../libs/schema/steps.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
-import type { TableSink } from './encoder.ts';
+import { Backlog } from './backlog.ts';
+import { followAtMarker } from './followers.ts';
 import type { Lane } from './lane.ts';
+import { Routes } from './routes.ts';
 
 /** How long one full queue may hold up the others. */
 const PARK_AFTER_MS = 2000;
-const NO_BYTES = Buffer.alloc(0);
-
-interface Route {
-  lane: Lane;
-  start: Position;
-  sink: TableSink;
-}
 
 export interface ReaderEvents {
   /** A marker that needs the control tables. The log waits for it. */
   marker(text: string, transaction: Transaction, lanes: Lane[]): Promise<void>;
   /** The lane was taken off this reader, because its queue is not keeping up. */
   parked(lane: Lane): void;
+  /** Someone is waiting for everything so far. */
+  awaited(): void;
+  /** The log does not tell all that happened to the table. */
+  lost(lane: Lane, subscription: SourceSubscription, reason: string, position: Position): Promise<void>;
   /** The reader stands between two transactions. */
   between(): void;
 }
@@ -34,8 +34,8 @@ export class LogReader implements LogHandler {
   transactions = 0;
   transaction: Transaction;
   private mark?: string;
-  private taken?: Set<string>;
-  private readonly routes = new Map<Relation, Route[]>();
+  private readonly routes = new Routes(() => this.lanes);
+  private readonly backlog = new Backlog();
 
   constructor(
     after: Position,
@@ -61,8 +61,7 @@ export class LogReader implements LogHandler {
   }
 
   forgetRoutes(): void {
-    this.routes.clear();
-    this.taken = undefined;
+    this.routes.forget();
   }
 
   begin(transaction: Transaction): void {
@@ -75,40 +74,56 @@ export class LogReader implements LogHandler {
   }
 
   change(operation: Operation, relation: Relation, bytes: Buffer, start: number, end: number): void {
+    if (this.backlog.isHolding) {
+      const row = Buffer.from(bytes.subarray(start, end));
+      this.backlog.add(() => this.change(operation, relation, row, 0, row.length));
+      return;
+    }
     this.rows++;
-    for (const route of this.routes.get(relation) ?? this.learn(relation))
-      this.send(route, operation, bytes, start, end);
-  }
-
-  truncate(relations: Relation[], whole: Set<string>): void {
-    const emptied = new Set<object>();
-    for (const relation of relations) {
-      for (const { lane, subscription } of this.subscribers(relation)) {
-        if (emptied.has(subscription)) continue;
-        const all = whole.has(subscription.tableId);
-        if (all) emptied.add(subscription);
-        const sink = lane.encoder.table(subscription, all ? { ...relation, partition: undefined } : relation);
-        this.send({ lane, sink, start: subscription.start }, TRUNCATE, NO_BYTES, 0, 0);
-      }
+    const { transaction } = this;
+    for (const route of this.routes.of(relation)) {
+      if (!route.isDue(transaction) || route.offer(transaction, operation, bytes, start, end)) continue;
+      const row = Buffer.from(bytes.subarray(start, end));
+      this.hold(route.lane, () => route.admit(transaction, operation, row));
     }
   }
 
+  truncate(relations: Relation[], whole: Set<string>): void {
+    this.backlog.inTurn(() => {
+      const { transaction } = this;
+      for (const route of this.routes.ofTruncate(relations, whole))
+        if (route.isDue(transaction)) this.hold(route.lane, () => route.admit(transaction, TRUNCATE));
+    });
+  }
+
   tableIds(): ReadonlySet<string> {
-    this.taken ??= new Set(this.lanes.flatMap(({ definition }) => definition.subscriptions.map((one) => one.tableId)));
-    return this.taken;
+    return this.routes.tableIds;
   }
 
   unlogged(tableIds: string[], reason: string): void {
-    throw new QrelayError(`The log does not tell all that happened to ${tableIds.join(', ')}: ${reason}.`);
+    const { transaction } = this;
+    for (const { lane, subscription } of this.routes.subscribers(tableIds, transaction))
+      this.hold(lane, () => this.events.lost(lane, subscription, reason, transaction.position));
   }
 
-  altered(): void {}
+  altered(tableId: string, hints: AlterationHints): void {
+    const { transaction } = this;
+    const lost = hints.dropped ? TABLE_DROPPED : hints.renamedTo && 'the source table was renamed';
+    for (const { lane, subscription, follower } of this.routes.subscribers([tableId], transaction)) {
+      this.hold(lane, async () => {
+        if (follower) await follower.altered(transaction, hints);
+        else if (lost) await this.events.lost(lane, subscription, lost, transaction.position);
+        this.forgetRoutes();
+      });
+    }
+  }
 
   marker(text: string): void {
     this.mark ??= text;
   }
 
   commit(): Promise<void> | undefined {
+    if (this.backlog.isHolding) return this.backlog.drain().then(() => this.commit());
     const { mark } = this;
     this.mark = undefined;
     this.transactions++;
@@ -124,28 +139,31 @@ export class LogReader implements LogHandler {
   }
 
   caughtBreath(behind: boolean): Promise<void> | undefined {
+    if (this.backlog.isHolding) return this.backlog.drain().then(() => this.caughtBreath(behind));
     for (const lane of this.lanes) lane.breathe(behind);
     return this.lanes.some((lane) => lane.isCongested) ? this.awaitRoom() : undefined;
   }
 
-  private send({ lane, start, sink }: Route, operation: Operation, bytes: Buffer, from: number, to: number): void {
-    const { transaction } = this;
-    if (transaction.position > lane.scanned && transaction.position > start)
-      sink(transaction, operation, bytes, from, to);
+  /** The log waits for the task. Its failure closes that lane alone, which then starts again from what was confirmed. */
+  private hold(lane: Lane, task: () => Promise<void>): void {
+    this.backlog.add(() => task().catch(lane.scope.fail));
   }
 
   private async commitMarked(text: string): Promise<void> {
     const { transaction } = this;
     const due = this.lanes.filter((lane) => transaction.position > lane.scanned);
+    // A signal needs a message of its own.
+    if (!text.startsWith(MARKERS.signal)) await Promise.all(due.map((lane) => followAtMarker(lane, transaction)));
     // A transaction that brought rows has its message already, and its position must not be sent twice.
     const bare = due.filter((lane) => !lane.encoder.commit());
     if (text === MARKERS.wait) {
       for (const lane of bare) lane.encoder.marker(transaction);
       for (const lane of due) lane.hurry(transaction.position);
+      this.events.awaited();
     } else if (text === MARKERS.heartbeat) {
       for (const lane of bare) if (!lane.sentSinceHeartbeat) lane.encoder.heartbeat(transaction);
       for (const lane of due) lane.sentSinceHeartbeat = false;
-    } else await this.events.marker(text, transaction, bare);
+    } else if (text !== MARKERS.schema) await this.events.marker(text, transaction, bare);
     this.reached(transaction.position);
   }
 
@@ -158,26 +176,5 @@ export class LogReader implements LogHandler {
         this.events.parked(lane);
       } else await lane.nextProgress(PARK_AFTER_MS / 4);
     }
-  }
-
-  private subscribers(relation: Relation) {
-    return this.lanes.flatMap((lane) =>
-      lane.definition.subscriptions
-        .filter(({ tableId, snapshot }) => relation.ids.includes(tableId) && snapshot !== FIRST_SNAPSHOT)
-        .map((subscription) => ({ lane, subscription })),
-    );
-  }
-
-  private learn(relation: Relation): Route[] {
-    const routes = this.subscribers(relation).map(({ lane, subscription }) => ({
-      lane,
-      start: subscription.start,
-      sink: lane.encoder.table(
-        subscription,
-        subscription.tableId === relation.ids[0] ? { ...relation, partition: undefined } : relation,
-      ),
-    }));
-    this.routes.set(relation, routes);
-    return routes;
   }
 }

@@ -1,3 +1,4 @@
+import { MARKERS } from '../../libs/control/markers.ts';
 import type { LogReaderId, LogStream, Source } from '../../libs/engines/source.ts';
 import { earliest, type Position } from '../../libs/model/position.ts';
 import type { Logger } from '../../libs/runtime/log.ts';
@@ -24,7 +25,10 @@ export class Readers {
     private readonly scope: Scope,
     private readonly source: Source,
     private readonly id: LogReaderId,
-    private readonly events: Omit<ReaderEvents, 'between'> & { expectedLanes(): number },
+    private readonly events: Omit<ReaderEvents, 'between'> & {
+      expectedLanes(): number;
+      failed(error: unknown): Promise<void>;
+    },
     private readonly log: Logger,
   ) {
     this.wakeup = new Wakeup(scope.signal);
@@ -38,6 +42,17 @@ export class Readers {
       this.wakeup.notify();
     });
     this.wakeup.notify();
+  }
+
+  /** Resolves once the lane has had every transaction up to the position, and has left its reader. */
+  async runUntil(lane: Lane, position: Position, needsReader = true): Promise<void> {
+    const reached = new Promise<void>((resolve) => {
+      lane.limit = { position, reached: resolve };
+    });
+    if (needsReader) this.add(lane);
+    await this.source.emitMarker(this.id, MARKERS.schema);
+    await Promise.race([reached, lane.scope.ended]);
+    lane.scope.signal.throwIfAborted();
   }
 
   forgetRoutes(): void {
@@ -88,8 +103,12 @@ export class Readers {
     const after = earliest(lanes.map((lane) => lane.scanned));
     this.main = new LogReader(after, { ...this.events, between: () => {} }, scope.signal);
     for (const lane of lanes) this.main.attach(lane);
-    this.mainStream = await this.source.readLog(this.id, { after, aside: false }, this.main);
-    scope.spawn(this.mainStream.finished);
+    const report = async (error: unknown) => {
+      if (!scope.signal.aborted) await this.events.failed(error);
+      throw error;
+    };
+    this.mainStream = await this.source.readLog(this.id, { after, aside: false }, this.main).catch(report);
+    scope.spawn(this.mainStream.finished.catch(report));
     if (scope.signal.aborted) await this.close();
   }
 

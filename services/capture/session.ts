@@ -12,9 +12,15 @@ import {
 import { acquireLease, captureLease } from '../../libs/control/leases.ts';
 import { MARKERS } from '../../libs/control/markers.ts';
 import { NotSetUp, requireControlTables } from '../../libs/control/migrate.ts';
-import { activateNewSubscriptions, readSendQueues } from '../../libs/control/send-queues.ts';
-import type { Database } from '../../libs/engines/engine.ts';
+import {
+  activateNewSubscriptions,
+  readSendQueues,
+  storeHoldUp,
+  UNREADABLE_LOG,
+} from '../../libs/control/send-queues.ts';
+import { type Database, DatabaseError } from '../../libs/engines/engine.ts';
 import { connect } from '../../libs/engines/registry.ts';
+import { messageOf } from '../../libs/model/errors.ts';
 import { earliest, type Position } from '../../libs/model/position.ts';
 import type { Scope } from '../../libs/runtime/scope.ts';
 import type { SourceContext } from './context.ts';
@@ -22,7 +28,9 @@ import { Feed } from './feed.ts';
 import type { Lane } from './lane.ts';
 import { CaptureMonitor } from './monitor.ts';
 import { Readers } from './readers.ts';
+import { SchemaWatch } from './schema-watch.ts';
 import { forwardSignal, receiveSignals } from './signals.ts';
+import { SourceCatalog } from './source-catalog.ts';
 
 const TICK_MS = 500;
 /** Storing a position writes log, which moves the position again, so an idle queue's is stored less often. */
@@ -33,6 +41,8 @@ const DRIFT_CHECK_MS = 60_000;
 export class CaptureSession {
   private readonly feeds = new Map<string, Feed>();
   private readonly readers: Readers;
+  private readonly watch: SchemaWatch;
+  private readonly catalog: SourceCatalog;
   private readonly monitor: CaptureMonitor;
   private readonly trace: Trace;
   /** A new queue must be known before the log that it needs is released. */
@@ -49,6 +59,8 @@ export class CaptureSession {
   ) {
     this.trace = tracer(control, 'source', context.log);
     this.monitor = new CaptureMonitor(scope, context);
+    this.watch = new SchemaWatch(scope, context, () => [...this.feeds.values()].flatMap(({ lane }) => lane ?? []));
+    this.catalog = new SourceCatalog(control, installation, context.log, this.watch.wantMarker);
     this.readers = new Readers(
       scope,
       control.session.source,
@@ -56,6 +68,9 @@ export class CaptureSession {
       {
         expectedLanes: () => [...this.feeds.values()].filter((feed) => feed.isExpected).length,
         parked: (lane) => lane.scope.spawn(this.park(lane)),
+        awaited: this.watch.wantLook,
+        lost: (lane, ...loss) => this.catalog.lose(lane.definition.queue, ...loss),
+        failed: (error) => this.reportFailure(error),
         marker: async (text, transaction, lanes) => {
           if (text.startsWith(MARKERS.signal)) await forwardSignal(control, text, transaction, lanes);
           else await this.inTurn(() => this.readDefinitions());
@@ -95,6 +110,7 @@ export class CaptureSession {
     scope.every(config.monitorSeconds * 1000, () => this.report());
     scope.every(DRIFT_CHECK_MS, () => inspectSendQueues(control, installation, true));
     scope.every(PRUNE_INTERVAL_MS, () => pruneHistory(control, 'source', config.keepDays));
+    scope.spawn(this.watch.run(this.catalog));
     await scope.own(this.readers).run();
   }
 
@@ -114,9 +130,9 @@ export class CaptureSession {
     }
     for (const definition of queues) {
       const known = feeds.get(definition.queue);
-      if (known) known.redefine(definition);
+      if (known) await known.redefine(definition);
       else {
-        const feed = new Feed(definition, this.context, control, installation, this.readers);
+        const feed = new Feed(definition, this.context, this.catalog, this.readers, this.watch.wantLook);
         feeds.set(definition.queue, feed);
         this.scope.spawn(feed.run(this.scope.signal));
       }
@@ -149,6 +165,14 @@ export class CaptureSession {
       installation.released = upTo;
     }
     this.readers.release(installation.released!);
+  }
+
+  /** The next session clears it, once it has run for a moment. */
+  private async reportFailure(error: unknown): Promise<void> {
+    // An outage passes by itself.
+    if (error instanceof DatabaseError && error.transient) return;
+    const reason = `${UNREADABLE_LOG}${messageOf(error)}`;
+    await Promise.allSettled([...this.feeds.keys()].map((queue) => storeHoldUp(this.control, queue, reason)));
   }
 
   private async park(lane: Lane): Promise<void> {

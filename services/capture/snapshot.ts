@@ -1,4 +1,5 @@
-import type { SourceSubscription } from '../../libs/control/send-queues.ts';
+import { changeDefinitions } from '../../libs/control/installations.ts';
+import { type SourceSubscription, storeSnapshotDone } from '../../libs/control/send-queues.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import type { SnapshotReader } from '../../libs/engines/snapshot.ts';
 import type { LogReaderId } from '../../libs/engines/source.ts';
@@ -7,9 +8,12 @@ import { INSERT } from '../../libs/model/change.ts';
 import { QrelayError } from '../../libs/model/errors.ts';
 import type { Position } from '../../libs/model/position.ts';
 import { loggedColumns, type Table } from '../../libs/model/table.ts';
+import type { Logger } from '../../libs/runtime/log.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
 import type { Lane } from './lane.ts';
 import type { PublicationEncoder } from './publication-encoder.ts';
+import type { Readers } from './readers.ts';
+import type { SourceCatalog } from './source-catalog.ts';
 
 export interface SnapshotJob {
   db: Database;
@@ -19,6 +23,24 @@ export interface SnapshotJob {
   subscriptions: SourceSubscription[];
   /** Publishes the lane's changes up to the position, and no further. */
   catchUpTo(position: Position): Promise<void>;
+}
+
+/** Publishes the snapshots that a lane owes. Recording that changes its definition, which opens the next lane. */
+export async function sendSnapshot(lane: Lane, { control, reader }: SourceCatalog, readers: Readers, log: Logger) {
+  const { queue, name } = lane.definition;
+  const subscriptions = lane.definition.subscriptions.filter(({ snapshot }) => snapshot);
+  const position = await publishSnapshot({
+    db: control.session,
+    reader,
+    lane,
+    encoder: lane.encoder as PublicationEncoder,
+    subscriptions,
+    catchUpTo: (position) => readers.runUntil(lane, position),
+  });
+  await changeDefinitions(control, reader, async (inside) => {
+    for (const subscription of subscriptions) await storeSnapshotDone(inside, queue, subscription, position);
+  });
+  log.info(`The snapshot of ${name} is published.`);
 }
 
 /** Publishes the tables' rows as one transaction, at the very place in the log where they stood so. Returns that place. */
@@ -68,7 +90,19 @@ async function publishTable(
   const relation = { ids: [table.id], columns: columns.map((column) => ({ ...column, identity: false })) };
   encoder.notice(subscription, relation, transaction, { kind: 'snapshot-start' });
   const sink = encoder.table(subscription, relation);
-  const rows = new SnapshotRows(columns.length, (image, end) => sink(transaction, INSERT, image, 0, end));
+  await sendRows(reader, table, columns, lane, (image, end) => sink(transaction, INSERT, image, 0, end));
+  encoder.notice(subscription, relation, transaction, { kind: 'snapshot-end' });
+}
+
+/** Reads the table's rows as images, no faster than the lane's queue takes them. */
+export async function sendRows(
+  reader: SnapshotReader,
+  table: Table,
+  columns: { name: string }[],
+  lane: Lane,
+  send: (image: Buffer, end: number) => void,
+): Promise<void> {
+  const rows = new SnapshotRows(columns.length, send);
   for (const chunk of (await reader.split(table)).chunks) {
     await reader.read(
       chunk,
@@ -82,5 +116,4 @@ async function publishTable(
       },
     );
   }
-  encoder.notice(subscription, relation, transaction, { kind: 'snapshot-end' });
 }

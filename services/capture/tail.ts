@@ -1,6 +1,7 @@
 import { type Config, databaseOf } from '../../libs/config/config.ts';
 import type { SendQueue } from '../../libs/control/send-queues.ts';
 import { connect } from '../../libs/engines/registry.ts';
+import { QrelayError } from '../../libs/model/errors.ts';
 import { START } from '../../libs/model/position.ts';
 import { Scope } from '../../libs/runtime/scope.ts';
 import { Plan } from '../../libs/setup/plan.ts';
@@ -39,6 +40,9 @@ export async function tail(config: Config, signal: AbortSignal, note: (text: str
           outOfSync: null,
           definedBy: '',
           snapshot: null,
+          refreshOnly: false,
+          dropColumns: false,
+          dropTables: false,
           published,
           layout,
         }));
@@ -46,6 +50,8 @@ export async function tail(config: Config, signal: AbortSignal, note: (text: str
         ...publication,
         publication: publication.settings,
         subscriptions,
+        rules: [],
+        leftOut: {},
         stopped: false,
         stateInfo: null,
         pack: 1,
@@ -65,7 +71,14 @@ export async function tail(config: Config, signal: AbortSignal, note: (text: str
         const lane = await openLane(scope, { ...options, queue, from: queue, beginEpoch: async () => 1 });
         const reader = new LogReader(
           START,
-          { marker: async () => {}, parked: () => {}, between: () => {} },
+          {
+            marker: async () => {},
+            parked: () => {},
+            between: () => {},
+            awaited: () => {},
+            lost: async (_lane, { name }, reason) =>
+              scope.fail(new QrelayError(`${name} cannot be watched any more: ${reason}.`)),
+          },
           scope.signal,
         );
         // The log is kept from before the snapshot, and read only after it.

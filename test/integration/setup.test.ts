@@ -242,32 +242,6 @@ test('a table that was dropped and made again is out of sync until it is refresh
   await flow.expectSame();
 });
 
-test('a column that the target lacks stops the queue until it is added', async () => {
-  const flow = await Flow.create('embedded', SHOP);
-  await flow.start();
-  await flow.source.query("ALTER TABLE orders ADD note text; INSERT INTO orders VALUES (2, 2, 'new')");
-  expect((await flow.cli('wait')).stderr).toContain("lacks the source's column note (text)");
-  await flow.target.query('ALTER TABLE orders ADD note text');
-  await flow.ok('start', flow.map);
-  await flow.expectSame();
-});
-
-test.for([
-  ['numeric(8, 2)', 'numeric(10, 4)', '1.2345'],
-  ['timestamp(0)', 'timestamp', "'2024-01-01 00:00:00.5'"],
-  ['date', 'timestamp', "'2024-01-01 12:00'"],
-  ['real', 'float8', '0.1234567890123'],
-])('a column widened from %s to %s stops the queue, where the target would round it', async ([narrow, wide, value]) => {
-  const flow = await Flow.create('embedded', `CREATE TABLE t (id int PRIMARY KEY, v ${narrow})`);
-  await flow.start();
-  const widen = `ALTER TABLE t ALTER v TYPE ${wide}`;
-  await flow.source.query(`${widen}; INSERT INTO t VALUES (1, ${value})`);
-  expect((await flow.cli('wait')).stderr).toContain('would change values');
-  await flow.target.query(widen);
-  await flow.ok('start', flow.map);
-  await flow.expectSame();
-});
-
 test('a database is not replicated onto itself', async () => {
   const flow = await Flow.create('embedded', SHOP);
   flow.env.TARGET_URL = flow.source.url;

@@ -21,5 +21,6 @@ export const oracleAlterations: Partial<Alterations> = {
     if (kind === 'binary') return /^\\x[0-9a-f]+$/.test(text) ? `HEXTORAW('${text.slice(2)}')` : undefined;
     return literal(text);
   },
+  dropDefault: (table, column) => `ALTER TABLE ${qualified(table)} MODIFY ${column} DEFAULT NULL`,
   allowNull: (table, { name }) => [`ALTER TABLE ${qualified(table)} MODIFY ${quote(name)} NULL`],
 };

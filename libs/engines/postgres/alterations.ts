@@ -66,10 +66,11 @@ async function dropConstraint(session: SqlSession, table: Table, name: string, u
 async function labels(session: SqlSession, table: Table, column: DefinedColumn, renames: [string, string][]) {
   // The target's own column may be of an enumeration with another name.
   const found = await session.query(sql`
-    SELECT format_type(enumtypid, NULL) AS type, enumlabel FROM pg_enum
+    SELECT format('%s.%I', typnamespace::regnamespace, typname) AS type, enumlabel
+      FROM pg_enum JOIN pg_type t ON t.oid = enumtypid
      WHERE enumtypid = coalesce(
        (SELECT coalesce(${innerTypeOf('atttypid')}, 0) FROM pg_attribute WHERE attrelid = ${table.id} AND attname = ${column.name}),
-       (SELECT oid FROM pg_type WHERE typtype = 'e' AND format_type(oid, NULL) = ${column.labels!.type}))
+       to_regtype(${column.labels!.type})::oid)
      ORDER BY enumsortorder`);
   if (found.length === 0) return undefined;
   const alter = `ALTER TYPE ${found[0]!.type}`;

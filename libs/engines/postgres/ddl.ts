@@ -30,6 +30,23 @@ export function gentleStep(db: PgDatabase, summary: string, statement: string): 
   };
 }
 
+/**
+ * For reading the catalog of several tables, which locks some of them. Waiting for one while holding another could
+ * deadlock with a migration, and the server might fail that and not this.
+ */
+export async function yielding<T>(db: PgDatabase, read: (session: PgSession) => Promise<T>): Promise<T> {
+  for (; ; await setTimeout(200)) {
+    try {
+      return await db.transaction(async (session) => {
+        await session.execute(sql`SET LOCAL lock_timeout = '50ms'`);
+        return read(session);
+      });
+    } catch (error) {
+      if (!hasState(error, LOCK_NOT_AVAILABLE)) throw error;
+    }
+  }
+}
+
 export async function blockedError(session: PgSession, what: string): Promise<QrelayError> {
   const oldest = await session.query(sql`
     SELECT format('pid %s (%s, since %s)', pid, usename, date_trunc('second', xact_start)) AS who FROM pg_stat_activity

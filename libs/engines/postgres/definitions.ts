@@ -75,8 +75,7 @@ type Found = Omit<TableDefinition, 'columns'> & {
   columns: (DefinedColumn & { base: BaseType; constants: string[] })[];
 };
 
-export async function defineTables(session: PgSession, ids: string[], after?: Transaction) {
-  if (after) await awaitVisible(session, after);
+export async function defineTables(session: PgSession, ids: string[]) {
   const found = await session.json<Found>(sql`
     SELECT json_build_object(
       'id', c.oid, 'schema', nspname, 'name', relname, 'slots', relnatts,
@@ -108,7 +107,7 @@ export async function defineTables(session: PgSession, ids: string[], after?: Tr
 }
 
 /** A commit is in the log a moment before others can see it, and for longer with a synchronous standby. */
-async function awaitVisible(session: PgSession, { id }: Transaction): Promise<void> {
+export async function awaitVisible(session: PgSession, { id }: Transaction): Promise<void> {
   const running = sql`SELECT FROM pg_locks WHERE locktype = 'transactionid' AND transactionid::text = ${String(id)}`;
   while ((await session.execute(running)) > 0) await setTimeout(10);
 }

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { DELETE, INSERT, UPDATE } from '../../model/change.ts';
 import { QrelayError } from '../../model/errors.ts';
 import type { Micros } from '../../model/time.ts';
@@ -80,9 +79,8 @@ export class PgOutputDecoder {
 
   private async learn(message: Buffer): Promise<void> {
     const id = message.readUInt32BE(0);
-    const relation = await this.lookup.describe(parseRelation(message), this.commitTime);
-    // Vacuuming repeats the description; keeping the object keeps what is cached under it.
-    if (!isDeepStrictEqual(relation, this.relations.get(id))) this.relations.set(id, relation);
+    // The description is repeated after any DDL on the table, and that is the only sign of some.
+    this.relations.set(id, await this.lookup.describe(parseRelation(message), this.commitTime));
   }
 
   private async truncate(bytes: Buffer, at: number): Promise<void> {

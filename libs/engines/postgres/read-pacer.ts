@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
+import { TLSSocket } from 'node:tls';
 
 const FULL_READ_BYTES = 64 * 1024;
 const GATHER_MS = 10;
@@ -16,6 +17,8 @@ export class ReadPacer {
 
   /** Returns what to wait for before reading on, if anything. */
   afterRead(bytes: number, behind: boolean): Promise<void> | undefined {
+    // TLS hands over even a full read row by row, so there every read would look short.
+    if (this.socket instanceof TLSSocket) return undefined;
     const stale = this.staleBytes > 0;
     this.staleBytes -= bytes;
     if (stale || !behind || bytes >= FULL_READ_BYTES) return undefined;

@@ -29,9 +29,10 @@ export class RelationLookup {
     const typed = columns.map((column) => ({
       name: column.name,
       identity: column.identity,
+      typeId: typeKey(column),
       ...this.types.get(typeKey(column))!,
     }));
-    if (!(await this.isPartition(id, commitTime))) return { ids: [id], columns: typed };
+    if (!(await this.isPartition(id, commitTime))) return { ids: [id], name: { schema, name }, columns: typed };
     const [placement] = await this.session.json<{ ancestors: string[]; bounds: string }>(sql`
       SELECT json_build_object('bounds', ${boundsOf('oid')},
                'ancestors', ARRAY(SELECT relid::oid FROM pg_partition_ancestors(oid) WHERE relid <> oid))

@@ -1,10 +1,15 @@
 import sql from 'sql-template-tag';
+import type { DefinedPartition, TableDefinition } from '../../model/definition.ts';
 import { formatTableName, type Table } from '../../model/table.ts';
+import { TABLE_DROPPED } from '../../schema/steps.ts';
+import type { Transaction } from '../../wire/records.ts';
 import type { SqlSession } from '../engine.ts';
 import type { Alteration, CapturedTable, Inspection, LogHandler, LogReaderId, ReadOptions, Source } from '../source.ts';
 import { readBlueprint } from './blueprint.ts';
 import { planCapture } from './capture-plan.ts';
 import type { PgDatabase } from './database.ts';
+import { yielding } from './ddl.ts';
+import { arrivedFilled, awaitVisible, defineTables } from './definitions.ts';
 import { PgLogStream } from './log-stream.ts';
 import { parseLsn, positionBefore } from './lsn.ts';
 import { planRelease } from './release-plan.ts';
@@ -26,12 +31,22 @@ export class PgSource implements Source {
 
   async inspect(reader: LogReaderId, tables: Pick<Table, 'id' | 'partitionIds'>[]): Promise<Inspection[]> {
     const trees = new Map(tables.map(({ id }) => [id, [] as Member[]]));
-    for (const member of await membersOf(this.db, [...trees.keys()])) trees.get(member.rootId)!.push(member);
+    for (const member of await yielding(this.db, (session) => membersOf(session, [...trees.keys()])))
+      trees.get(member.rootId)!.push(member);
     return tables.map((table) => {
       const tree = trees.get(table.id)!;
       const partitionIds = tree.filter(({ id, holdsRows }) => holdsRows && id !== table.id).map(({ id }) => id);
       return { partitionIds, drift: driftOf(tree, table.partitionIds, publicationName(reader)) };
     });
+  }
+
+  async define(tableIds: string[], after?: Transaction) {
+    if (after) await awaitVisible(this.db, after);
+    return yielding(this.db, (session) => defineTables(session, tableIds));
+  }
+
+  arrivedFilled(table: TableDefinition, partition: DefinedPartition) {
+    return arrivedFilled(this.db, table, partition);
   }
 
   retainedLog(reader: LogReaderId) {
@@ -68,7 +83,7 @@ export class PgSource implements Source {
 }
 
 function driftOf(tree: Member[], earlierPartitions: string[], publication: string): string | undefined {
-  if (tree.length === 0) return 'the source table was dropped';
+  if (tree.length === 0) return TABLE_DROPPED;
   const present = new Set(tree.map(({ id }) => id));
   if (earlierPartitions.some((id) => !present.has(id)))
     return 'a partition was dropped or detached, which logs no deletes';

@@ -158,7 +158,7 @@ export class BinlogDecoder {
     const charset =
       collation === undefined || isAscii(text) ? undefined : await this.tables.charsets.ofCollation(collation);
     const effect = await effectOf(this.db, tokenize(decodeLeniently(text, charset)), schema, this.handler.tableIds());
-    if (effect?.kind === 'unlogged') this.group!.add(effect);
+    if (effect && effect.kind !== 'truncate') this.group!.add(effect);
     const relation = effect?.kind === 'truncate' && (await this.tables.relationOf(effect.table));
     if (relation) this.group!.add({ kind: 'truncate', relation });
   }

@@ -1,10 +1,15 @@
 import sql, { join } from 'sql-template-tag';
+import type { AlterationHints } from '../../../model/definition.ts';
 import { formatTableName, type TableName } from '../../../model/table.ts';
 import type { SqlSession } from '../../engine.ts';
+import { readAlterTable, readRenames } from './alter-table.ts';
 import { type Token, tableAt } from './statement.ts';
 
 /** What a statement that was logged as text did to the rows of the tables that are captured. */
-export type Effect = { kind: 'truncate'; table: TableName } | { kind: 'unlogged'; ids: string[]; reason: string };
+export type Effect =
+  | { kind: 'truncate'; table: TableName }
+  | { kind: 'unlogged'; ids: string[]; reason: string }
+  | { kind: 'altered'; tables: [id: string, hints: AlterationHints][] };
 
 const WRITES = new Set(['INSERT', 'REPLACE', 'UPDATE', 'DELETE', 'LOAD', 'WITH', 'SELECT', 'DO', 'CALL']);
 /** ALTER TABLE with one of these moves or removes rows. */
@@ -30,6 +35,13 @@ export async function effectOf(
   const among = (names: TableName[]) => [...new Set(names.map(formatTableName))].filter((id) => captured.has(id));
   const unlogged = (ids: string[], reason: string): Effect | undefined =>
     ids.length > 0 ? { kind: 'unlogged', ids, reason } : undefined;
+  const altered = (all: [string, AlterationHints][]): Effect | undefined => {
+    const tables = all.filter(([id]) => captured.has(id));
+    return tables.length > 0 ? { kind: 'altered', tables } : undefined;
+  };
+  const dropped = (ids: string[]) => altered(ids.map((id) => [id, { dropped: true }]));
+  const idOf = (name: TableName) => formatTableName(stored(name));
+  const renamedTo = (name: TableName) => ({ ...stored(name), id: idOf(name) });
   const outline = ` ${tokens.map(({ word }) => word || '_').join(' ')} `;
   if (WRITES.has(verb)) {
     // An insert only reads the other tables that it names.
@@ -39,19 +51,21 @@ export async function effectOf(
   }
   if (/^ (DROP|CREATE OR REPLACE) (DATABASE|SCHEMA) /.test(outline)) {
     const prefixes = named.map(({ name }) => formatTableName({ schema: name, name: 't' }).slice(0, -1));
-    return unlogged(
-      [...captured].filter((id) => prefixes.slice(2).some((prefix) => id.startsWith(prefix))),
-      'the source table was dropped',
-    );
+    return dropped([...captured].filter((id) => prefixes.slice(2).some((prefix) => id.startsWith(prefix))));
   }
-  if (/^ DROP TABLES? /.test(outline)) return unlogged(among(named), 'the source table was dropped');
+  if (/^ DROP TABLES? /.test(outline)) return dropped(among(named));
   if (outline.startsWith(' CREATE OR REPLACE TABLE '))
     return unlogged(among(named.slice(4, 5)), 'the source table was replaced');
-  if (/^ RENAME TABLES? |^ ALTER .* RENAME (?!COLUMN|INDEX|KEY)/.test(outline))
-    return unlogged(among(named), 'the source table was renamed, or another took its name');
+  if (/^ RENAME TABLES? /.test(outline))
+    return altered(readRenames(tokens, schema).map(([from, to]) => [idOf(from), { renamedTo: renamedTo(to) }]));
   if (verb === 'ALTER' && MOVES_ROWS.test(outline))
     return unlogged(among(named), 'an ALTER TABLE moved rows without logging them');
-  return undefined;
+  if (/^ ALTER (ONLINE )?TABLE /.test(outline)) {
+    const { table, newName, hints } = readAlterTable(tokens, schema);
+    return altered([[idOf(table), { ...hints, renamedTo: newName && renamedTo(newName) }]]);
+  }
+  const on = outline.startsWith(' DROP INDEX ') ? tokens.findIndex(({ word }) => word === 'ON') : -1;
+  return on > 0 ? altered([[idOf(tableAt(tokens, on + 1, schema)), {}]]) : undefined;
 }
 
 /** Whether any is a view, a stored function or a table with triggers, through which a statement can change any table. */

@@ -4,6 +4,7 @@ import type { Body, Spool } from '../../../runtime/spool.ts';
 import { ImageReader, NULL, textAt } from '../../../wire/row-images.ts';
 import { MarkerTable } from '../../common/marker-table.ts';
 import type { LogHandler, Relation } from '../../source.ts';
+import type { Effect } from './effects.ts';
 import { Undecodable } from './events.ts';
 import { readRows } from './rows.ts';
 import type { RowLayout } from './tables.ts';
@@ -11,7 +12,7 @@ import type { RowLayout } from './tables.ts';
 export type Entry =
   | { kind: 'rows' | 'marker'; layout: RowLayout; body: Body }
   | { kind: 'truncate'; relation: Relation }
-  | { kind: 'unlogged'; ids: string[]; reason: string };
+  | Exclude<Effect, { kind: 'truncate' }>;
 
 /** A long transaction lets the queues catch up this often. */
 const BREATH_BYTES = 256 * 1024;
@@ -46,6 +47,7 @@ export class Group {
     for (let at = from, bytes = 0; at < entries.length; ) {
       const entry = entries[at++]!;
       if (entry.kind === 'unlogged') handler.unlogged(entry.ids, entry.reason);
+      else if (entry.kind === 'altered') for (const [id, hints] of entry.tables) handler.altered?.(id, hints);
       else if (entry.kind === 'truncate') handler.truncate([entry.relation], new Set(entry.relation.ids));
       else {
         replayRows(spool.read(entry.body), entry, handler);

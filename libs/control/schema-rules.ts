@@ -1,0 +1,18 @@
+import type { SqlRow } from '../engines/engine.ts';
+import type { SchemaRules } from '../model/subscription.ts';
+import type { Fields } from './control.ts';
+
+// Both sides keep these, in columns of the same names.
+
+export function schemaRulesOf(row: SqlRow): SchemaRules {
+  return {
+    refreshOnly: row.refresh_only === 'Y',
+    dropColumns: row.drop_columns === 'Y',
+    dropTables: row.drop_tables === 'Y',
+  };
+}
+
+export function schemaRuleFields({ refreshOnly, dropColumns, dropTables }: SchemaRules): Fields {
+  const letter = (value: boolean) => (value ? 'Y' : 'N');
+  return { refresh_only: letter(refreshOnly), drop_columns: letter(dropColumns), drop_tables: letter(dropTables) };
+}

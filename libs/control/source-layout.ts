@@ -1,0 +1,102 @@
+import type { TableLayout } from './layout.ts';
+import { counters, state, trace } from './layout-parts.ts';
+
+export const SOURCE_TABLES: Record<string, TableLayout> = {
+  qrelay_installations: {
+    key: 'name',
+    columns: {
+      name: 'name',
+      id: 'code NOT NULL',
+      publication: 'name',
+      released_lsn: 'code',
+      revision: 'integer DEFAULT 0',
+    },
+  },
+  qrelay_alterations: { key: 'table_id', columns: { table_id: 'name', previous: 'text NOT NULL' } },
+  ibmqrep_sendqueues: {
+    key: 'sendq',
+    columns: {
+      sendq: 'name',
+      pubqmapname: 'name NOT NULL',
+      installation: 'code NOT NULL',
+      message_format: 'code NOT NULL',
+      ...state,
+      max_message_size: 'integer NOT NULL',
+      trans_batch_sz: 'integer NOT NULL',
+      options: 'json',
+      table_rules: 'json',
+      left_out: 'json',
+      epoch: 'integer DEFAULT 0',
+      confirmed_lsn: 'code NOT NULL',
+      restart_lsn: 'code NOT NULL',
+      defined_by: 'code NOT NULL',
+    },
+  },
+  ibmqrep_subs: {
+    key: 'sendq, subname',
+    columns: {
+      sendq: 'name',
+      subname: 'name',
+      source_owner: 'name NOT NULL',
+      source_name: 'name NOT NULL',
+      target_owner: 'name',
+      target_name: 'name',
+      subtype: "code DEFAULT 'U'",
+      has_loadphase: 'code NOT NULL',
+      ...state,
+      source_id: 'name NOT NULL',
+      partition_ids: 'json NOT NULL',
+      start_lsn: 'code NOT NULL',
+      mended_lsn: 'code',
+      refresh_only: "code DEFAULT 'N'",
+      drop_columns: "code DEFAULT 'N'",
+      drop_tables: "code DEFAULT 'N'",
+      options: 'json',
+      layout: 'json',
+      snapshot: 'code',
+      defined_by: 'code NOT NULL',
+    },
+  },
+  qrelay_table_versions: {
+    key: 'sendq, subname, version_no',
+    columns: {
+      sendq: 'name',
+      subname: 'name',
+      version_no: 'integer',
+      from_lsn: 'code NOT NULL',
+      details: 'json NOT NULL',
+    },
+  },
+  ibmqrep_signal: {
+    key: 'signal_id',
+    columns: {
+      signal_time: 'time DEFAULT CURRENT_TIMESTAMP',
+      signal_type: "code DEFAULT 'CMD'",
+      signal_subtype: 'code',
+      signal_input_in: 'text',
+      signal_state: "code DEFAULT 'P'",
+      signal_lsn: 'code',
+      signal_id: 'serial',
+    },
+  },
+  ibmqrep_capmon: {
+    key: 'monitor_time, installation',
+    columns: {
+      monitor_time: 'time',
+      installation: 'code',
+      current_log_time: 'time',
+      ...counters('current_memory', 'rows_processed', 'trans_processed', 'queues_in_error', 'retained_bytes'),
+      restart_seq: 'code',
+      current_seq: 'code',
+    },
+  },
+  ibmqrep_capqmon: {
+    key: 'monitor_time, sendq',
+    columns: {
+      monitor_time: 'time',
+      sendq: 'name',
+      ...counters('rows_published', 'trans_published', 'mq_messages', 'mq_bytes'),
+    },
+  },
+  ibmqrep_captrace: trace,
+};

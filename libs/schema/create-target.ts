@@ -1,0 +1,90 @@
+import { Control, stateFields } from '../control/control.ts';
+import { readSubscription, ruleFields, TARGETS } from '../control/targets.ts';
+import { runDefinitions } from '../engines/definitions.ts';
+import { type Database, isRefusal } from '../engines/engine.ts';
+import type { Blueprint } from '../engines/source.ts';
+import { formatPosition, type Position } from '../model/position.ts';
+import { LOAD_CODES, OUT_OF_SYNC, STATE_CODES } from '../model/subscription.ts';
+import { formatTableName, type TableName } from '../model/table.ts';
+import { columnProblems, sharedKey } from '../setup/compatibility.ts';
+import { FILE_OWNER } from '../setup/options.ts';
+import { listUserTables } from '../setup/resolve-tables.ts';
+import { targetNameOf } from '../setup/target-name.ts';
+import { alignTable } from './align.ts';
+import type { TargetSide } from './alter-target.ts';
+import { definitionByNames } from './followed.ts';
+import type { SchemaChange, SchemaStep } from './steps.ts';
+import { CannotFollow } from './table-editor.ts';
+
+/**
+ * Makes the table and the subscription for a table that is new at the source, ahead of the transaction that brings its
+ * rows. A table that cannot be made, or is not free to be filled, gets a subscription that says so.
+ */
+export function createTarget(
+  { control: { schema }, queue, aside }: TargetSide,
+  { subscription: name, source, blueprint }: SchemaChange,
+  { rule, key }: Extract<SchemaStep, { kind: 'create-table' }>,
+  position: Position,
+): Promise<void> {
+  return aside(async (db) => {
+    const control = new Control(db, schema);
+    const from = blueprint!.table;
+    const earlier = await readSubscription(control, queue, name);
+    if (earlier) {
+      // Its rows were sent before, and capture was killed before it could note that.
+      const [table] = earlier.state === 'active' ? await db.describe([earlier.target]) : [];
+      const twin = {
+        definition: definitionByNames(from),
+        blueprint: blueprint!,
+        naming: source,
+        others: [],
+        exact: false,
+      };
+      if (table) await alignTable(db, table, twin, key);
+      return;
+    }
+    const target = targetNameOf(from, rule.target, { from: source, to: db.dialect }, await listUserTables(db, schema));
+    const before = formatPosition(position - 1n);
+    const row = {
+      recvq: queue,
+      subname: name,
+      source_owner: from.schema,
+      source_name: from.name,
+      target_owner: target.schema,
+      target_name: target.name,
+      ...ruleFields({ ...rule, key }),
+      has_loadphase: LOAD_CODES[rule.load],
+      load_lsn: before,
+      defined_lsn: before,
+      defined_by: FILE_OWNER,
+    };
+    try {
+      const statements = await planCreation(control, blueprint!, target);
+      await control.transaction(async (inside) => {
+        await runDefinitions(inside.session, statements);
+        await inside.insert(TARGETS, [{ ...row, ...stateFields(STATE_CODES.active) }]);
+      });
+    } catch (error) {
+      if (!isRefusal(error) && !(error instanceof CannotFollow)) throw error;
+      const reason = `${OUT_OF_SYNC}it is new at the source, and ${error.message.replace(/\.$/, '')}.`;
+      await control.insert(TARGETS, [{ ...row, ...stateFields(STATE_CODES.stopped, reason) }]);
+    }
+  });
+}
+
+async function planCreation(control: Control<Database>, blueprint: Blueprint, name: TableName): Promise<string[]> {
+  const db = control.session;
+  const shown = formatTableName(name);
+  const [writer] = await control.select(TARGETS, { target_owner: name.schema, target_name: name.name });
+  if (writer) throw new CannotFollow(`${shown} is the target of ${writer.subname}`);
+  const [table] = await db.describe([name]);
+  if (!table) {
+    const [plan] = await db.target.planTables([{ blueprint, name }]);
+    return [...plan!.create, ...plan!.indexes];
+  }
+  const [unfit] = [...columnProblems(blueprint.table, table), ...(await db.target.check([table]))];
+  if (unfit) throw new CannotFollow(unfit.problem);
+  if (!sharedKey(blueprint.table, table)) throw new CannotFollow(`${shown} has no key to find its rows by`);
+  if (await db.target.hasRows(table)) throw new CannotFollow(`${shown} already holds rows`);
+  return [];
+}

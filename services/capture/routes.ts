@@ -1,0 +1,115 @@
+import { FIRST_SNAPSHOT, type SourceSubscription } from '../../libs/control/send-queues.ts';
+import type { Relation } from '../../libs/engines/source.ts';
+import type { Operation } from '../../libs/model/change.ts';
+import type { RowGuard } from '../../libs/schema/row-guard.ts';
+import type { Transaction } from '../../libs/wire/records.ts';
+import type { TableSink } from './encoder.ts';
+import type { Lane } from './lane.ts';
+import type { TableFollower } from './table-follower.ts';
+
+const NO_BYTES = Buffer.alloc(0);
+
+interface Subscriber {
+  lane: Lane;
+  subscription: SourceSubscription;
+  follower: TableFollower | undefined;
+  tableId: string;
+}
+
+const isDue = ({ lane, subscription }: Subscriber, { position }: Transaction) =>
+  position > lane.scanned && position > subscription.start;
+
+/** The way of one relation's rows to one subscription. */
+class Route {
+  readonly lane: Lane;
+  private sink: TableSink | undefined;
+  private guard: RowGuard | undefined;
+
+  constructor(
+    private readonly subscriber: Subscriber,
+    private readonly relation: Relation,
+  ) {
+    this.lane = subscriber.lane;
+    this.sink = subscriber.follower ? undefined : this.lane.encoder.table(subscriber.subscription, relation);
+  }
+
+  isDue(transaction: Transaction): boolean {
+    return isDue(this.subscriber, transaction);
+  }
+
+  /** Returns false, and sends nothing, if the row must be admitted instead. */
+  offer(transaction: Transaction, operation: Operation, bytes: Buffer, start: number, end: number): boolean {
+    if (this.sink === undefined || this.guard?.(bytes, start, end)) return false;
+    this.sink(transaction, operation, bytes, start, end);
+    return true;
+  }
+
+  /** Sends the row after whatever change of its table must go first. */
+  async admit(transaction: Transaction, operation: Operation, row?: Buffer): Promise<void> {
+    const { subscription, follower } = this.subscriber;
+    if (follower) {
+      const { shown, guard } = await follower.admit(transaction, this.relation, row);
+      this.sink = this.lane.encoder.table(subscription, shown);
+      this.guard = guard;
+    }
+    this.sink!(transaction, operation, row ?? NO_BYTES, 0, row?.length ?? 0);
+  }
+}
+
+/** Which subscriptions of a reader's lanes take which tables. */
+export class Routes {
+  private known = new WeakMap<Relation, Route[]>();
+  private taken?: Set<string>;
+
+  constructor(private readonly lanes: () => Lane[]) {}
+
+  forget(): void {
+    this.known = new WeakMap();
+    this.taken = undefined;
+  }
+
+  get tableIds(): ReadonlySet<string> {
+    this.taken ??= new Set(this.all().map(({ tableId }) => tableId));
+    return this.taken;
+  }
+
+  of(relation: Relation): Route[] {
+    return this.known.get(relation) ?? this.learn(relation);
+  }
+
+  /** A table that is emptied whole is emptied once, and not partition by partition. */
+  ofTruncate(relations: Relation[], whole: Set<string>): Route[] {
+    const emptied = new Set<SourceSubscription>();
+    return relations.flatMap((relation) =>
+      this.subscribers(relation.ids).flatMap((subscriber) => {
+        if (emptied.has(subscriber.subscription)) return [];
+        if (!whole.has(subscriber.tableId)) return new Route(subscriber, relation);
+        emptied.add(subscriber.subscription);
+        return new Route(subscriber, { ...relation, partition: undefined });
+      }),
+    );
+  }
+
+  /** Given a transaction, only those that it is due to. */
+  subscribers(tableIds: string[], transaction?: Transaction): Subscriber[] {
+    return this.all().filter((one) => tableIds.includes(one.tableId) && (!transaction || isDue(one, transaction)));
+  }
+
+  private all(): Subscriber[] {
+    return this.lanes().flatMap((lane) =>
+      lane.definition.subscriptions.flatMap((subscription) => {
+        const follower = lane.followers.get(subscription.name);
+        if (subscription.snapshot === FIRST_SNAPSHOT || subscription.refreshOnly || follower?.followed.gone) return [];
+        return { lane, subscription, follower, tableId: follower?.followed.tableId ?? subscription.tableId };
+      }),
+    );
+  }
+
+  private learn(relation: Relation): Route[] {
+    const routes = this.subscribers(relation.ids).map(
+      (one) => new Route(one, one.tableId === relation.ids[0] ? { ...relation, partition: undefined } : relation),
+    );
+    this.known.set(relation, routes);
+    return routes;
+  }
+}

@@ -1,0 +1,104 @@
+import { expect, test } from 'vitest';
+import { Flow } from '../../support/flow.ts';
+import { expectSameByName, mendAsTold } from './checks.ts';
+
+const plain = (...names: string[]) =>
+  names
+    .map(
+      (name) =>
+        `CREATE TABLE ${name} (id int PRIMARY KEY, v text NOT NULL); INSERT INTO ${name} VALUES (1, '1'), (2, '2');`,
+    )
+    .join('');
+
+const partitioned = (name: string) => `
+  CREATE TABLE ${name} (id int PRIMARY KEY) PARTITION BY RANGE (id);
+  CREATE TABLE ${name}_1 PARTITION OF ${name} FOR VALUES FROM (0) TO (10); INSERT INTO ${name} VALUES (1);`;
+
+test('what cannot be followed is named, and the command that is printed mends it', async () => {
+  const tables = plain('rewritten', 'converted', 'readded', 'rekeyed', 'shifted', 'remade', 'gone', 'fine');
+  const flow = await Flow.create('embedded', tables + ['attached', 'detached', 'grown'].map(partitioned).join(''));
+  await flow.target.query(plain('taken'));
+  await flow.start();
+  await flow.source.each(
+    "ALTER TABLE rewritten ALTER v TYPE text USING v || '!'",
+    'ALTER TABLE converted ALTER v TYPE int USING v::int * 2; INSERT INTO converted VALUES (3, 3)',
+    'ALTER TABLE readded DROP v; ALTER TABLE readded ADD v text',
+    "ALTER TABLE rekeyed DROP CONSTRAINT rekeyed_pkey, ADD PRIMARY KEY (id, v); INSERT INTO rekeyed VALUES (1, 'again')",
+    'ALTER TABLE shifted ALTER id TYPE bigint USING id + 100',
+    "DROP TABLE remade; CREATE TABLE remade (code text PRIMARY KEY, v date); INSERT INTO remade VALUES ('a', '2024-01-01')",
+    'DROP TABLE gone',
+    `CREATE TABLE attached_2 (LIKE attached); INSERT INTO attached_2 VALUES (11);
+     ALTER TABLE attached ATTACH PARTITION attached_2 FOR VALUES FROM (10) TO (20)`,
+    'ALTER TABLE detached DETACH PARTITION detached_1',
+    `CREATE TABLE grown_2 (LIKE grown); ALTER TABLE grown ATTACH PARTITION grown_2 FOR VALUES FROM (10) TO (20);
+     INSERT INTO grown VALUES (11)`,
+    plain('taken'),
+    "INSERT INTO fine VALUES (3, 'flows')",
+  );
+  await mendAsTold(flow, {
+    'public.rewritten': /the values of v were rewritten/,
+    'public.converted': /v was converted from text to integer/,
+    'public.readded': /the column v was dropped and added again/,
+    'public.rekeyed': /its key \(id\) was dropped or changed/,
+    'public.shifted': /the values of its key were rewritten/,
+    'public.remade': /the source table was dropped.*refresh/,
+    'public.gone': /the source table was dropped.*--prune/,
+    'public.attached': /attached_2 was attached with rows/,
+    'public.detached': /dropped or detached/,
+    'public.taken': /public.taken already holds rows/,
+  });
+  await flow.source.each(
+    "UPDATE rekeyed SET v = 'moved' WHERE v = 'again'",
+    "UPDATE remade SET code = 'b'",
+    'INSERT INTO attached VALUES (12)',
+  );
+  await expectSameByName(flow);
+  expect(await flow.target.rows('gone')).toHaveLength(2);
+
+  await flow.source.query('ALTER TABLE fine ALTER v TYPE int USING length(v); INSERT INTO fine VALUES (4, 4)');
+  await expect
+    .poll(() => flow.target.value("SELECT state FROM asn.ibmqrep_targets WHERE subname = 'public.fine'"), {
+      timeout: 30_000,
+    })
+    .toBe('I');
+  await flow.target.query('ALTER TABLE fine ALTER v TYPE int USING length(v)');
+  await flow.ok('refresh', 'fine', '--keep-rows');
+  await flow.expectSame('fine');
+});
+
+test('drops are opt-in, a refusal waits for start, and a refresh-only table is only loaded', async () => {
+  const flow = await Flow.create(
+    'embedded',
+    `${plain('a', 'b', 'viewed', 'paused')} CREATE TABLE nightly (n int); INSERT INTO nightly VALUES (1)`,
+  );
+  const rules = [{ table: 'a', dropColumns: true }, { table: 'b', dropTables: true }, { table: 'public.*' }];
+  flow.subscribe([{ table: 'nightly', refreshOnly: true }, ...rules]);
+  await flow.start();
+  await flow.target.query('CREATE VIEW seen AS SELECT id FROM viewed');
+  await flow.ok('stop', 'paused');
+  await flow.source.each(
+    'ALTER TABLE a DROP v; DROP TABLE b',
+    'UPDATE nightly SET n = 2; ALTER TABLE nightly ADD m int DEFAULT 3',
+    "INSERT INTO paused VALUES (3, 'old'); ALTER TABLE paused RENAME v TO w; INSERT INTO paused VALUES (4, 'new')",
+    "ALTER TABLE viewed ALTER id TYPE bigint; INSERT INTO viewed VALUES (5e9, 'big')",
+  );
+  await expect
+    .poll(async () => (await flow.cli('wait')).stderr, { timeout: 60_000 })
+    .toMatch(/viewed is stopped. The target refused a schema change: .* view/);
+  await flow.target.query('DROP VIEW seen');
+  for (const name of ['viewed', 'paused']) await flow.ok('start', name);
+  await flow.expectSame('a', 'viewed', 'paused');
+  expect(await flow.target.tables()).not.toContain('public.b');
+
+  expect(await flow.target.rows('nightly')).toEqual(['(1)']);
+  expect(await flow.source.column("SELECT relreplident FROM pg_class WHERE relname = 'nightly'")).toEqual(['d']);
+  await flow.ok('refresh', 'nightly', '--yes');
+  await flow.expectSame();
+  expect(await flow.ok('setup')).toContain('Nothing to do');
+
+  flow.subscribe(rules);
+  expect((await flow.cli('setup')).stderr).toMatch(/has been refresh-only.*\n.*qrelay refresh/);
+  await flow.ok('refresh', 'nightly', '--yes');
+  await flow.source.query('UPDATE nightly SET n = 4');
+  await flow.expectSame();
+});
