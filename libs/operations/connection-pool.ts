@@ -1,5 +1,7 @@
 import pLimit from 'p-limit';
 import type { Config } from '../config/config.ts';
+import { DatabaseError } from '../engines/engine.ts';
+import { deferred } from '../runtime/deferred.ts';
 import { Connections } from './connections.ts';
 
 const READERS_AT_ONCE = 8;
@@ -16,18 +18,37 @@ export class ConnectionPool {
   private readonly idle = new Set<Pooled>();
   private readonly limit = pLimit(READERS_AT_ONCE);
 
-  constructor(private readonly config: Config) {}
+  /** A database that hangs must not use up the readers of the others, so each has a deadline. */
+  constructor(
+    private readonly config: Config,
+    private readonly deadlineSeconds = 30,
+  ) {}
 
   use<T>(body: (connections: Connections) => Promise<T>): Promise<T> {
     return this.limit(async () => {
       const [pooled = this.open()] = this.idle;
       this.idle.delete(pooled);
+      const overdue = deferred<never>();
+      const timer = setTimeout(
+        () =>
+          overdue.reject(
+            new DatabaseError(
+              `No answer came in ${this.deadlineSeconds} s. Check the databases and the broker.`,
+              '57014',
+              true,
+            ),
+          ),
+        this.deadlineSeconds * 1000,
+      );
       try {
-        return await body(pooled.connections);
+        // Work that is given up may open more connections before it ends.
+        const work = body(pooled.connections).finally(() => pooled.expired && void pooled.connections.close());
+        return await Promise.race([work, overdue.promise]);
       } catch (error) {
         pooled.expired = true;
         throw error;
       } finally {
+        clearTimeout(timer);
         if (pooled.expired) void pooled.connections.close();
         else this.idle.add(pooled);
       }

@@ -3,7 +3,8 @@ import type { SubscriptionRule } from '../config/schema.ts';
 import { changeDefinitions } from '../control/installations.ts';
 import { SUBS } from '../control/send-queues.ts';
 import { removeSubscriptions, type StoredSubscription } from '../control/targets.ts';
-import { QrelayError } from '../model/errors.ts';
+import { QrelayError, UsageError } from '../model/errors.ts';
+import { formatTableName } from '../model/table.ts';
 import { FILE_OWNER } from '../setup/options.ts';
 import { Plan } from '../setup/plan.ts';
 import { planRelease } from '../setup/prune.ts';
@@ -45,9 +46,14 @@ export async function planAddition(
   return planDefinition(connections, map, rules, replaceRows);
 }
 
-/** Its two tables stay as they are. */
 export async function planChange(connections: Connections, edit: Edit, rule: SubscriptionRule): Promise<Plan> {
-  const { table, target } = ruleOf(await lockForEdit(connections, edit));
+  const stored = await lockForEdit(connections, edit);
+  const { table, target } = ruleOf(stored);
+  if (
+    ![table, stored.name].includes(rule.table) ||
+    ![undefined, target, formatTableName(stored.target)].includes(rule.target)
+  )
+    throw new UsageError(`The tables of ${stored.name} cannot be changed.`, 'Remove it, and add it again.');
   return planDefinition(connections, edit.map, [{ ...rule, table, target }], false);
 }
 

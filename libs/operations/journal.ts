@@ -41,19 +41,22 @@ export async function readJournal<Entry>(
   if (marks.length !== places.length || !marks.every((mark) => /^\d{0,18}$/.test(mark)))
     throw new UsageError('The cursor is not one of this list.', 'Start again from the first page.');
   const problems: string[] = [];
-  const read = async ({ database, side }: (typeof places)[number], below: string) => {
+  const read = async ({ database, side }: (typeof places)[number], i: number) => {
     const control = await connections.control(database);
     await requireControlTables(control, side);
-    const older = below ? sql`${raw(journal.id)} < ${below}` : sql`1 = 1`;
-    return control.select(journal.tables[side], join([older, ...(journal.conditions ?? [])], ' AND '), {
+    const older = marks[i] ? sql`${raw(journal.id)} < ${marks[i]}` : sql`1 = 1`;
+    const rows = await control.select(journal.tables[side], join([older, ...(journal.conditions ?? [])], ' AND '), {
       columns: `${journal.id} AS entry_id, ${control.session.dialect.micros(journal.time)} AS micros, ${journal.columns}`,
       order: `${journal.id} DESC`,
       limit: limit + 1,
     });
+    // Entries that arrive later belong before the first page, even in a table that has had no place on it yet.
+    marks[i] = rows[0] ? String(BigInt(rows[0].entry_id!) + 1n) : '0';
+    return rows;
   };
   const unread = await Promise.all(
     places.map((place, i) =>
-      read(place, marks[i]!).catch((error): SqlRow[] => {
+      read(place, i).catch((error): SqlRow[] => {
         problems.push(`${place.database}: ${messageOf(error)}`);
         return [];
       }),

@@ -8,7 +8,11 @@ import { until } from '../support/qrelay.ts';
 test("the API's own queries run on MariaDB", async () => {
   const server = await MariaDbServer.start();
   onTestFinished(() => server.stop());
-  const flow = Flow.between('embedded', await MariaDatabase.create(server.port), await MariaDatabase.create(server.port));
+  const flow = Flow.between(
+    'embedded',
+    await MariaDatabase.create(server.port),
+    await MariaDatabase.create(server.port),
+  );
   await flow.source.query('CREATE TABLE filed (id int PRIMARY KEY); CREATE TABLE added (id int PRIMARY KEY)');
   flow.subscribe([{ table: 'filed' }], {}, { monitorSeconds: 1 });
   flow.env.QRELAY_ADMIN_TOKEN = 'the-token-of-an-operator';

@@ -109,6 +109,7 @@ test('the API adds, changes and removes its own subscriptions, and records each 
   expect(await statuses(add(), add())).toEqual([200, 409]);
 
   const { rule, version } = await read(name);
+  expect((await call(`PUT ${one(name)}`, { rule: { ...rule, target: 'elsewhere' }, version })).status).toBe(400);
   const edit = (conflictRule: string) => call(`PUT ${one(name)}`, { rule: { ...rule, conflictRule }, version });
   const edits = await Promise.all([edit('A'), edit('C')]);
   expect(await statuses(...edits)).toEqual([200, 409]);
@@ -143,7 +144,7 @@ test('the API adds, changes and removes its own subscriptions, and records each 
     trail.push(...page.items);
     if (!page.next) break;
   }
-  expect(trail.map(({ outcome }) => outcome).sort()).toEqual([...Array(4).fill('done'), ...Array(6).fill('failed')]);
+  expect(trail.map(({ outcome }) => outcome).sort()).toEqual([...Array(4).fill('done'), ...Array(7).fill('failed')]);
   expect(trail[0]).toMatchObject({
     user: 'admin',
     action: 'remove subscription',

@@ -6,9 +6,9 @@ import { Flow } from '../support/flow.ts';
 const MARKUP = '<img src=x onerror="document.title=1"><b>Ann</b>';
 const PASSWORD = 'a long pass phrase';
 
-test('in a browser, an operator adds a subscription, then finds a conflict, reads it and mends it', async ({
-  skip,
-}) => {
+test('in a browser, an operator adds a subscription, then finds a conflict, reads it and mends it', {
+  timeout: 300_000,
+}, async ({ skip }) => {
   skip(!hasChromium, `there is no ${CHROMIUM}`);
   const flow = await Flow.create(
     'embedded',

@@ -3,7 +3,7 @@ import { label } from '../data/format.ts';
 const STATES = {
   good: ['active', 'running', 'done', 'same', 'repaired', 'retried', 'succeeded', 'insert'],
   info: ['loading', 'draining', 'external-load', 'snapshot', 'queued', 'begun', 'forced', 'update', 'working'],
-  warn: ['open', 'paused', 'held', 'warning', 'different', 'incomplete', 'missed'],
+  warn: ['open', 'paused', 'held', 'unknown', 'warning', 'different', 'incomplete', 'missed'],
   bad: ['stopped', 'down', 'out-of-sync', 'blocking', 'failed', 'error', 'delete', 'truncate'],
 };
 

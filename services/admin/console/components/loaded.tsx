@@ -1,6 +1,6 @@
 import { Info, Unplug } from 'lucide-preact';
 import type { ComponentChildren } from 'preact';
-import { ApiError } from '../data/api.ts';
+import { isRefusal } from '../data/api.ts';
 import type { Resource } from '../data/use-resource.ts';
 import { Advice } from './advice.tsx';
 import { Button } from './button.tsx';
@@ -19,10 +19,9 @@ export function Loaded<T>({ from, children }: { from: Resource<T>; children(data
     );
   }
   if (!error) return <div class="skeleton" role="status" aria-label="Loading" />;
-  const look =
-    error instanceof ApiError && error.status === 409
-      ? { icon: Info, title: 'Not available as things stand' }
-      : { icon: Unplug, title: 'This could not be read', tone: 'bad' as const };
+  const look = isRefusal(error)
+    ? { icon: Info, title: 'Not available as things stand' }
+    : { icon: Unplug, title: 'This could not be read', tone: 'bad' as const };
   return (
     <Empty {...look} action={<Button onClick={reload}>Try again</Button>}>
       <Advice text={error.message} />

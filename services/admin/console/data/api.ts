@@ -8,6 +8,9 @@ export class ApiError extends Error {
   }
 }
 
+/** The server is well, but this cannot be had as things stand. */
+export const isRefusal = (error: Error) => error instanceof ApiError && error.status === 409;
+
 /** Tells of `changed` after every change, and of `signed-out` when the session has ended. */
 export const apiEvents = new EventTarget();
 

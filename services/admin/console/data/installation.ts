@@ -26,11 +26,11 @@ export function useChosenMap(): QueueMap | undefined {
 }
 
 /** A pause is a stop that only its reason tells apart. */
-export function mapStatusOf(status: Status | undefined, name: string): MapStatus | undefined {
+export function mapStatusOf(status: Status | undefined, name?: string): MapStatus | undefined {
   const map = status?.queueMaps.find((one) => one.name === name);
   return map?.reason?.startsWith('Paused') ? { ...map, state: 'paused' } : map;
 }
 
-export function useMapStatus(name: string) {
+export function useMapStatus(name?: string) {
   return mapStatusOf(useInstallation().status.data, name);
 }

@@ -1,10 +1,12 @@
 import { useEffect, useState } from 'preact/hooks';
-import { apiEvents, request } from './api.ts';
+import { apiEvents, isRefusal, request } from './api.ts';
 
 export const LIVE_MS = 3000;
+/** A request that hangs must not leave an old state on show as the present one. */
+const PATIENCE_MS = 40_000;
 
 export interface Resource<T> {
-  /** The last answer, which stays through a later error. */
+  /** The last answer, which stays through a later outage. */
   data?: T;
   error?: Error;
   reload(): void;
@@ -23,10 +25,11 @@ export function useResource<T>(url: string, everyMs?: number): Resource<T> {
     const again = () =>
       document.hidden ? document.addEventListener('visibilitychange', reload, { signal }) : reload();
     apiEvents.addEventListener('changed', reload, { signal });
-    void request<T>('GET', url, undefined, signal)
+    void request<T>('GET', url, undefined, AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]))
       .then(
         (data) => ({ data }),
-        (error: Error) => ({ error }),
+        // A refusal means that the old answer no longer holds, whereas an outage only leaves it old.
+        (error: Error) => (isRefusal(error) ? { error, data: undefined } : { error }),
       )
       .then((answer) => {
         if (signal.aborted) return;

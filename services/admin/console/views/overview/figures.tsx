@@ -1,19 +1,21 @@
 import type { Status } from '../../../schemas/status.ts';
-import { bytes, count, lag, openExceptions, sum, UNKNOWN } from '../../data/format.ts';
+import { bytes, count, lag, openExceptions, plural, sum, UNKNOWN } from '../../data/format.ts';
 
 export function Figures({ status: { queueMaps, sources } }: { status: Status }) {
   const lags = queueMaps.flatMap(({ lagSeconds }) => lagSeconds ?? []);
   const tables = queueMaps.flatMap(({ subscriptions }) => subscriptions);
   const active = tables.filter(({ state }) => state === 'active').length;
+  const unknown = queueMaps.filter(({ state }) => state === 'unknown').length;
+  const caveat = unknown > 0 && `leaving out ${plural(unknown, 'queue map')} not read`;
   const figures = [
-    ['Lag', lag(lags.length > 0 ? Math.max(...lags) : null), 'from source commit to target', '/activity'],
+    ['Lag', lag(lags.length > 0 ? Math.max(...lags) : null), caveat || 'from source commit to target', '/activity'],
     [
       'Active tables',
       tables.length > 0 ? count(active) : UNKNOWN,
-      `of ${count(tables.length)} subscribed`,
+      caveat || `of ${count(tables.length)} subscribed`,
       '/subscriptions',
     ],
-    ['Open exceptions', openExceptions(queueMaps), 'changes not applied as sent', '/exceptions'],
+    ['Open exceptions', openExceptions(queueMaps), caveat || 'changes not applied as sent', '/exceptions'],
     ['Retained log', bytes(sum(sources.map((source) => source.retainedBytes))), 'kept at the sources', '/queues'],
   ];
   return (

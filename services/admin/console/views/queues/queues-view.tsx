@@ -1,12 +1,14 @@
 import { MapPicker } from '../../components/map-picker.tsx';
 import { Page } from '../../components/page.tsx';
-import { useChosenMap } from '../../data/installation.ts';
+import { useChosenMap, useMapStatus } from '../../data/installation.ts';
 import { Messages } from './messages.tsx';
 import { Publications } from './publications.tsx';
 import { QueueCard } from './queue-card.tsx';
 
 export function QueuesView() {
   const map = useChosenMap();
+  // A queue that stops or starts has another head.
+  const state = useMapStatus(map?.name)?.state;
   return (
     <Page
       title="Queues"
@@ -16,7 +18,7 @@ export function QueuesView() {
       {map && (
         <>
           <QueueCard map={map} />
-          <Messages map={map.name} />
+          {state && <Messages key={state} map={map.name} />}
         </>
       )}
       <Publications />

@@ -27,7 +27,7 @@ export function ReviewStep({ map, rules, back }: { map: string; rules: Rule[]; b
     >
       <div class="card-body stack">
         <PlanPreview {...plan} />
-        {(replaceRows || plan.error) && (
+        {(replaceRows || plan.error?.message.includes('--replace-rows')) && (
           <label class="check">
             <input type="checkbox" checked={replaceRows} onChange={() => setReplaceRows(!replaceRows)} />
             Replace rows: empty any of these target tables that holds some

@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { QueueMap } from '../../data/installation.ts';
 import { RuleEditor } from '../subscriptions/rule-editor.tsx';
 import type { Rule } from '../subscriptions/rule-fields.ts';
@@ -13,11 +13,14 @@ export function Wizard({ map }: { map: QueueMap }) {
   const [at, setAt] = useState(0);
   const [picked, setPicked] = useState<Picked>(new Map());
   const [rule, setRule] = useState<Rule>({});
+  const stepper = useRef<HTMLOListElement>(null);
+  // The button that was pressed is gone, and the keyboard would start again from the menu.
+  useEffect(() => stepper.current!.focus(), [at]);
   const moves = { back: () => setAt(at - 1), next: () => setAt(at + 1) };
   const rules = [...picked].map(([table, target]) => ({ ...rule, table, target: target.trim() || undefined }));
   return (
     <>
-      <ol class="stepper">
+      <ol class="stepper" ref={stepper} tabIndex={-1}>
         {STEPS.map((name, i) => (
           <li key={name} class={i < at ? 'passed' : undefined} aria-current={i === at ? 'step' : undefined}>
             {name}
