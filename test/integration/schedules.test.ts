@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { RedisServer } from '../servers/redis.ts';
 import { Flow } from '../support/flow.ts';
 import { until } from '../support/qrelay.ts';
 import { startWebhook } from '../support/receivers.ts';
@@ -95,4 +96,26 @@ test('a failed step ends its sequence and raises an alert, and so does a missed 
   // The stop that a schedule made raises none.
   expect(hook.told()).toEqual(['firing schedule verify', 'resolved schedule verify', 'firing schedule reload']);
   expect(await flow.ok('schedule', 'list')).toMatch(/reload .* missed +\d{4}-02-29T00:00:00Z/);
+});
+
+test('with Redis, replicas run a due diff once, and a publication has its record at its source', async () => {
+  const [flow, redis] = await Promise.all([Flow.create('embedded', SCHEMA), RedisServer.start()]);
+  onTestFinished(() => redis.stop());
+  const schedules = {
+    verify: { cron: '*/2 * * * * *', steps: [{ diff: flow.map }] },
+    rest: { cron: NEVER_SOON, steps: [{ stop: 'events' }] },
+  };
+  const publications = { events: { source: 'from', files: 'events', tables: [{ table: '*.*' }] } };
+  flow.subscribe([{ table: '*.*' }], { agents: 1 }, { redis: redis.url, publications });
+  await flow.start();
+  flow.subscribe([{ table: '*.*' }], { agents: 1 }, { redis: redis.url, publications, schedules });
+  flow.spawn('jobs');
+  flow.spawn('jobs');
+  await until(async () => (await runsOf(flow, 'verify'))[1]?.state === 'succeeded');
+  const diffsUntilThen = `SELECT count(*) FROM asn.qrelay_jobs WHERE kind = 'diff'
+    AND created_time < (SELECT ended_time FROM asn.qrelay_applyruns WHERE run_number = 2)`;
+  expect(await flow.target.value(diffsUntilThen)).toBe('2');
+
+  expect(await flow.ok('schedule', 'run', 'rest')).toContain('events is stopped');
+  expect(await flow.source.column('SELECT state FROM asn.qrelay_capruns')).toEqual(['succeeded']);
 });
