@@ -92,7 +92,7 @@ export async function mapConditions(
     const remedy = `${seeStatus(config)} ; to go on: ${command(config, 'start', subject)}`;
     if (stateInfo?.startsWith('Stopped by'))
       found.add('paused', subject, `${subject} is stopped by an operator.`, remedy);
-    else found.add('stopped', subject, `${subject} is stopped: its changes cannot be applied.`, remedy);
+    else found.add('stopped', subject, `${subject} is stopped: it cannot be loaded or kept up to date.`, remedy);
   }
   if (!(await isApplyRunning(control, map.queue)))
     found.add('down', `apply ${name}`, `Apply is not running for ${name}.`, 'Start it: its changes wait meanwhile.');

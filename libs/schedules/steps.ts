@@ -1,9 +1,10 @@
 import type { PublicationConfig } from '../config/publication.ts';
 import { actionOf, type ScheduleStep } from '../config/schedules.ts';
+import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
 import { QrelayError } from '../model/errors.ts';
 import type { Connections } from '../operations/connections.ts';
 import { describeDiff, diff, isSame } from '../operations/diff.ts';
-import { findNamed } from '../operations/lookup.ts';
+import { findNamed, openTarget } from '../operations/lookup.ts';
 import { findPublication, findPublishedTable, setPublicationRunning } from '../operations/publications.ts';
 import { refresh } from '../operations/refresh.ts';
 import { start, stop } from '../operations/run-state.ts';
@@ -18,7 +19,15 @@ export async function runStep(connections: Connections, schedule: Schedule, step
   const named = await findNamed(connections, subject);
   const { drain, repair, differential, where } = step;
   if (verb === 'start') return start(connections, named);
-  if (verb === 'stop') return stop(connections, named, { drain, reason: stopReason(schedule), signal });
+  if (verb === 'stop') {
+    const { control, stored } = await openTarget(connections, named.map);
+    const reason = stopReason(schedule);
+    const done = await stop(connections, named, { drain, reason, signal });
+    // A drain is ended by apply, which does not know who asked.
+    if (drain && !stored.stop)
+      await control.update(RECEIVE_QUEUES, { state_info: reason }, { recvq: stored.queue, stop_cause: 'operator' });
+    return done;
+  }
   if (verb === 'refresh' && !differential) {
     await refresh(connections, named, { signal });
     return `${subject} is loaded again.`;

@@ -59,7 +59,7 @@ test('a failed step ends its sequence and raises an alert, and so does a missed 
   const [flow, hook] = await Promise.all([Flow.create('embedded', SCHEMA), startWebhook()]);
   const { map } = flow;
   const schedules = {
-    verify: { cron: NEVER_SOON, steps: [{ diff: map }, { stop: map }] },
+    verify: { cron: NEVER_SOON, steps: [{ diff: map }, { stop: map, drain: true }] },
     mend: {
       cron: NEVER_SOON,
       steps: [
@@ -69,7 +69,7 @@ test('a failed step ends its sequence and raises an alert, and so does a missed 
     },
     reload: { cron: NEVER_SOON, steps: [{ refresh: map }, { diff: map }] },
   };
-  const alerts = { webhook: hook.url, checkSeconds: 1, holdSeconds: 0, clearSeconds: 0, ignore: 'down' };
+  const alerts = { webhook: hook.url, checkSeconds: 1, holdSeconds: 2, clearSeconds: 0, ignore: 'down' };
   flow.subscribe([{ table: '*.*' }], { agents: 1 }, { schedules, alerts });
   await flow.start();
   await flow.target.query('UPDATE a SET n = 2');
@@ -85,6 +85,9 @@ test('a failed step ends its sequence and raises an alert, and so does a missed 
   await flow.ok('schedule', 'run', 'reload');
   expect(await flow.target.rows('a')).toEqual(['(1,1)']);
   await flow.ok('schedule', 'run', 'verify');
+  expect(await flow.target.value('SELECT state_info FROM asn.ibmqrep_recvqueues')).toBe(
+    'Stopped by the schedule verify.',
+  );
   await until(() => hook.told().includes('resolved schedule verify'));
 
   await flow.stopServices();
@@ -93,7 +96,6 @@ test('a failed step ends its sequence and raises an alert, and so does a missed 
   );
   flow.spawn('jobs');
   await until(() => hook.told().includes('firing schedule reload'));
-  // The stop that a schedule made raises none.
   expect(hook.told()).toEqual(['firing schedule verify', 'resolved schedule verify', 'firing schedule reload']);
   expect(await flow.ok('schedule', 'list')).toMatch(/reload .* missed +\d{4}-02-29T00:00:00Z/);
 });
