@@ -45,7 +45,7 @@ export class Watcher {
     const leases = this.outposts.filter(({ isLeased }) => isLeased);
     const findings = await check(this.config, this.settings, this.outposts);
     const names = this.channels.map(({ name }) => name);
-    // Stopping closes the connections, which would pass for an outage.
+    // Capture and apply may be stopping with this process.
     if (signal.aborted) return;
     await this.store(advance(this.ledger.alerts, findings, this.settings, names, Date.now()));
     // A process that was frozen finds its leases gone, and another may have spoken since.

@@ -9,12 +9,13 @@ export async function runAlerts(config: Config, { signal, log, readiness }: Serv
   const { alerts: settings } = config;
   if (!settings) return;
   const channels = openChannels(config, settings);
+  const watcher = new Watcher(config, settings, channels, log.child({ service: 'alerts' }));
+  // Closed only after its last round, so that what is being sent is also recorded, and not sent again.
   await Scope.run(signal, async (scope) => {
-    const watcher = scope.own(new Watcher(config, settings, channels, log.child({ service: 'alerts' })));
     for (const keepAlive of watcher.keepAlives) scope.every(KEEP_LEASE_MS, keepAlive);
     await watcher.round(scope.signal);
     readiness.set('alerts', true);
     scope.every(settings.checkSeconds * 1000, () => watcher.round(scope.signal));
     await scope.ended;
-  });
+  }).finally(() => watcher.close());
 }

@@ -72,6 +72,7 @@ test('each trouble is told once and so is its end, through replicas, kills, a fa
 
   await replicas.find(({ stderr }) => stderr.includes('Sent by')).kill();
   replicas.push(flow.spawn('jobs', secrets));
+  await until(async () => (await (await replicas[2].get('/readyz')).json()).parts.alerts);
   const reachable = (allowed: boolean, { server, name }) =>
     administer(
       server,

@@ -71,7 +71,7 @@ test('a failed step ends its sequence and raises an alert, and so does a missed 
   };
   const alerts = { webhook: hook.url, checkSeconds: 1, holdSeconds: 2, clearSeconds: 0, ignore: 'down' };
   flow.subscribe([{ table: '*.*' }], { agents: 1 }, { schedules, alerts });
-  await flow.start();
+  const [service] = await flow.start();
   await flow.target.query('UPDATE a SET n = 2');
   expect(await flow.cli('schedule', 'run', 'verify')).toMatchObject({
     code: 1,
@@ -88,7 +88,7 @@ test('a failed step ends its sequence and raises an alert, and so does a missed 
   expect(await flow.target.value('SELECT state_info FROM asn.ibmqrep_recvqueues')).toBe(
     'Stopped by the schedule verify.',
   );
-  await until(() => hook.told().includes('resolved schedule verify'));
+  await service.logged(/Sent by webhook: \[qrelay\] RESOLVED/);
 
   await flow.stopServices();
   await flow.target.query(
