@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
-import type { Micros } from '../model/time.ts';
+import { isoMicros, type Micros } from '../model/time.ts';
 import { type Control, instant } from './control.ts';
 import { LIMITS } from './job-layout.ts';
 
@@ -17,6 +17,10 @@ export interface Limit extends Bound {
   token: string;
   /** Apply keeps to it. */
   seen: boolean;
+}
+
+export function describeEnd({ position, time }: Bound): string {
+  return time === undefined ? formatPosition(position!) : isoMicros(time);
 }
 
 export const holdLease = (controlSchema: string, queue: string) => `hold ${controlSchema} ${queue}`;

@@ -58,10 +58,12 @@ async function connectRedis(scope: Scope, address: string): Promise<Redis> {
   const { hostname, port } = new URL(url);
   // ioredis names no server in its handshake by itself, and hosted Redis needs that.
   const servername = isIP(hostname.replace(/^\[|\]$/g, '')) ? undefined : hostname;
+  let onLoss = () => {};
   const redis = new Redis(url, {
     lazyConnect: true,
     maxRetriesPerRequest: null,
-    retryStrategy: () => null,
+    // BullMQ's copies of the connection inherit this, so it hears of their loss too.
+    retryStrategy: () => onLoss(),
     ...(tls && { tls: { ...tls, servername } }),
   });
   scope.own({ close: () => redis.disconnect() });
@@ -74,7 +76,7 @@ async function connectRedis(scope: Scope, address: string): Promise<Redis> {
     const remedy = tlsRemedy(cause) ?? 'Check the URL and that it is up.';
     throw new Error(`Cannot connect to Redis at ${place}: ${messageOf(cause ?? error)}. ${remedy}`);
   });
-  redis.on('end', () => scope.fail(new Error(`The connection to Redis at ${place} was lost.`)));
+  onLoss = () => scope.fail(new Error(`The connection to Redis at ${place} was lost.`));
   // INFO, since hosted Redis often forbids CONFIG.
   const policy = /^maxmemory_policy:(\S+)/m.exec(await redis.info('memory'))?.[1] ?? 'noeviction';
   if (policy !== 'noeviction') {

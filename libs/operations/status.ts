@@ -21,7 +21,6 @@ import { command, obstacles } from './advice.ts';
 import type { Connections } from './connections.ts';
 import { isApplyRunning, openSource, openTarget } from './lookup.ts';
 import { openPublication, publicationObstacles } from './publications.ts';
-import { describeEnd } from './stop-points.ts';
 
 export interface SourceStatus {
   name: string;

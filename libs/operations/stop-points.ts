@@ -1,7 +1,7 @@
 import type { QueueMapConfig } from '../config/config.ts';
 import type { Control } from '../control/control.ts';
 import { recordExceptions, retryBlockingExceptions } from '../control/exceptions.ts';
-import { type Bound, readLimits, removeLimit, setLimit } from '../control/limits.ts';
+import { type Bound, describeEnd, readLimits, removeLimit, setLimit } from '../control/limits.ts';
 import { MARKERS } from '../control/markers.ts';
 import { moveCheckpoint, readCheckpoint, readReceiveQueue, startQueue } from '../control/receive-queues.ts';
 import { changeState, TARGETS } from '../control/targets.ts';
@@ -17,10 +17,6 @@ import { awaitApply, isApplyRunning, type Named, openSource, openTarget } from '
 const POLL_MS = 50;
 
 // Each of these returns what it did, in words.
-
-export function describeEnd({ position, time }: Bound): string {
-  return time === undefined ? `position ${formatPosition(position!)}` : isoMicros(time);
-}
 
 /** Apply takes all that the source committed up to there, and then stops. With no `end`, calls that off. */
 export async function scheduleEnd(connections: Connections, map: QueueMapConfig, end: Bound | undefined) {

@@ -71,7 +71,7 @@ export class Limits {
     const { token, time, position } = this.end!;
     const { commitTime = 0 } = await readCheckpoint(control, queue);
     const isPast = time === undefined ? checkpoint > position! : commitTime > time;
-    const asked = time === undefined ? formatPosition(position!) : isoMicros(time);
+    const asked = describeEnd({ position, time });
     const reason = isPast
       ? `Stopped at position ${formatPosition(checkpoint)}: apply had passed ${asked} before it learnt to stop there.`
       : `Stopped as asked, with all applied up to ${asked}.`;

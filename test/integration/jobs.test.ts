@@ -2,7 +2,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { RedisServer } from '../servers/redis.ts';
 import type { TestDatabase } from '../support/database.ts';
 import { Flow } from '../support/flow.ts';
-import { type Qrelay, until } from '../support/qrelay.ts';
+import { until } from '../support/qrelay.ts';
 
 /** Nearly empty pages make five chunks out of few rows. */
 const SOURCE = `CREATE TABLE wide (id int PRIMARY KEY, n int, pad text) WITH (fillfactor = 10);
@@ -65,21 +65,19 @@ test('a load is shared by job processes, and survives a kill, a flushed Redis an
     { kind: 'load', state: 'done', attempts: 2, progress: { chunks: 5, doneChunks: 5, rows: 18_000 } },
   ]);
 
-  // With no survivor and no Redis for a while, the table starts over.
-  const restart = async (jobs: Qrelay) => {
-    await Promise.all([jobs.kill(), redis.kill()]);
-    const next = flow.spawn('jobs');
-    await next.logged(/Cannot connect to Redis/);
-    await redis.restart();
-    return next;
-  };
+  await redis.kill();
+  await second.logged(/Cannot connect to Redis/);
+  await redis.restart();
+
+  // With no survivor, the table starts over.
   await gate.close(1);
   await flow.ok('refresh', 'wide', '--yes');
   await gate.awaited(1);
   await until(async () => Number(await target.value('SELECT loaded_rows FROM asn.ibmqrep_targets')) > 0);
   await source.query('UPDATE wide SET n = 2 WHERE id % 10 = 6');
   const interrupted = await loadId();
-  await restart(second);
+  await second.kill();
+  const third = flow.spawn('jobs');
   await until(async () => (await loadId()) !== interrupted);
 
   const [{ id }] = await flow.json('job', 'list', '--open');
@@ -90,16 +88,11 @@ test('a load is shared by job processes, and survives a kill, a flushed Redis an
 
   // A repair that is killed while it holds apply lets go of it, and is taken up again.
   await target.query('DELETE FROM wide WHERE id IN (1, 17000)');
-  await flow.stopServices();
-  flow.spawn('capture');
-  flow.spawn('apply', { SOURCE_URL: undefined });
-  const holder = flow.spawn('jobs');
   await gate.close(1);
-  await flow.wait();
   const [repair] = await flow.json('diff', '--repair', '--detach');
   await gate.awaited(1);
   await source.query('UPDATE wide SET n = 3 WHERE id = 2');
-  await holder.kill();
+  await third.kill();
   await until(async () => (await target.value('SELECT n FROM wide WHERE id = 2')) === '3');
   await gate.open(1);
   expect(await flow.ok('job', 'wait', repair.id)).toContain('2 rows differed among 17,820 rows compared; repaired: 2');
