@@ -5,7 +5,7 @@ import { inspectSendQueues } from '../control/drift.ts';
 import { countOpenExceptions, MOST_COUNTED } from '../control/exceptions.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
 import { captureLease } from '../control/leases.ts';
-import { readLimits } from '../control/limits.ts';
+import { describeEnd, readLimits } from '../control/limits.ts';
 import { type Checkpoint, readCheckpoint } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';

@@ -8,7 +8,6 @@ import { changeState, TARGETS } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import { formatPosition, type Position } from '../model/position.ts';
-import { isoMicros } from '../model/time.ts';
 import { pause } from '../runtime/scope.ts';
 import { command, wayPastStop } from './advice.ts';
 import type { Connections } from './connections.ts';

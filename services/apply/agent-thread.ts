@@ -25,7 +25,8 @@ async function run(agent: Agent, job: Job, turn: Turn): Promise<void> {
 }
 
 async function main(settings: AgentSettings): Promise<void> {
-  const agent = new Agent(await connectWriter(settings.url, { lease: settings.lease }), settings);
+  const writer = await connectWriter(settings.url, { lease: settings.lease });
+  const agent = new Agent(writer, settings);
   let turn = new Turn();
   port.on('message', (message: ToAgent) => {
     switch (message.type) {
@@ -35,6 +36,8 @@ async function main(settings: AgentSettings): Promise<void> {
         return turn.start(message.contested);
       case 'yield':
         return turn.yield();
+      case 'close':
+        return void writer.close().finally(() => process.exit());
       case 'oldest':
         return turn.becomeOldest(message.wary);
       case 'run':

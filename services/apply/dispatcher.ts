@@ -9,6 +9,7 @@ import type { AgentSettings, Definitions, FromAgent, Job, Outcome, ToAgent } fro
 const STALL_MS = 600;
 /** With two, one decodes the next group while the other writes. */
 const FIRST_AGENTS = 2;
+const CLOSE_MS = 1500;
 
 // For the threads started from here on. A young generation that starts small would copy every group's objects
 // several times over, and deep inlining costs each thread more to compile than it saves.
@@ -94,7 +95,7 @@ export class Dispatcher {
     this.halted = true;
     clearTimeout(this.stallTimer);
     this.firstConnection.resolve();
-    await Promise.all(this.agents.map((agent) => agent.terminate()));
+    await Promise.all(this.agents.map(dismiss));
   }
 
   private spawn(): Worker {
@@ -171,6 +172,14 @@ export class Dispatcher {
       Math.max(STALL_MS, 3 * this.usualMs),
     );
   }
+}
+
+/** It is asked first, since a connection may be a child process that only its own thread can reap. */
+function dismiss(agent: Worker): Promise<unknown> {
+  if (agent.threadId < 0) return Promise.resolve();
+  post(agent, { type: 'close' });
+  const timer = setTimeout(() => agent.terminate(), CLOSE_MS);
+  return new Promise((resolve) => agent.once('exit', resolve)).finally(() => clearTimeout(timer));
 }
 
 function post(agent: Worker, message: ToAgent): void {

@@ -1,9 +1,15 @@
 import type { Control } from '../../libs/control/control.ts';
-import { holdLease, type Limit, markLimitSeen, readLimits, removeLimit } from '../../libs/control/limits.ts';
+import {
+  describeEnd,
+  holdLease,
+  type Limit,
+  markLimitSeen,
+  readLimits,
+  removeLimit,
+} from '../../libs/control/limits.ts';
 import { readCheckpoint, stopQueue } from '../../libs/control/receive-queues.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import { earliest, formatPosition, type Position } from '../../libs/model/position.ts';
-import { isoMicros } from '../../libs/model/time.ts';
 import { pause } from '../../libs/runtime/scope.ts';
 import type { Wakeup } from '../../libs/runtime/wakeup.ts';
 import type { Envelope } from '../../libs/wire/envelope.ts';

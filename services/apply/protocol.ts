@@ -55,6 +55,7 @@ export type ToAgent =
   | { type: 'run'; job: Job; oldest: boolean; wary: boolean }
   | { type: 'start'; contested: Int32Array }
   | { type: 'yield' }
+  | { type: 'close' }
   | { type: 'oldest'; wary: boolean };
 
 export type FromAgent =

@@ -49,7 +49,7 @@ test.for([
 
   await target.query(`DELETE FROM numbered WHERE id = 7; UPDATE numbered SET note = NULL WHERE id = 150;
     UPDATE numbered SET ratio = 0.1000001 WHERE id = 299; UPDATE named SET name = 'b' WHERE name = 'B';
-    UPDATE named SET yes = false WHERE name = 'a'; DELETE FROM loose WHERE id = 1; INSERT INTO loose SELECT * FROM loose`);
+    UPDATE named SET yes = '0' WHERE name = 'a'; DELETE FROM loose WHERE id = 1; INSERT INTO loose SELECT * FROM loose`);
   const [{ differences }] = JSON.parse(await flow.ok('diff', '--repair', '--json'));
   const found = differences.map(({ subscription, kind, copies, key, source }) =>
     [

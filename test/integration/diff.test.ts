@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { LARGE, TYPES, typedRows } from '../support/every-type.ts';
 import { Flow } from '../support/flow.ts';
 import { PGBENCH_TABLES, startPgbench } from '../support/pgbench.ts';
 import { until } from '../support/qrelay.ts';
@@ -24,7 +25,18 @@ test('under pgbench, damage is found exactly and repaired with replication runni
   const bench = startPgbench(source, 150);
   await until(async () => Number(await target.value('SELECT count(*) FROM pgbench_history')) > 50);
 
-  const [clean] = await flow.json('diff');
+  // The diff's snapshot must wait for this transaction, and apply must not.
+  const long = await source.session();
+  await long.query('BEGIN; SELECT txid_current()');
+  const comparing = flow.json('diff');
+  const applied = async () => Number(await target.value('SELECT count(*) FROM pgbench_history'));
+  await until(() =>
+    source.value('SELECT 1 FROM pg_replication_slots WHERE temporary AND database = current_database()'),
+  );
+  const written = Number(await source.value('SELECT count(*) FROM pgbench_history'));
+  await until(async () => (await applied()) > written + 10);
+  await long.query('COMMIT').finally(() => long.release());
+  const [clean] = await comparing;
   expect(listed(clean)).toEqual([]);
   expect(clean.progress.chunks).toBeGreaterThan(PGBENCH_TABLES.length);
 
@@ -144,4 +156,26 @@ test('refreshes by difference, by subset and from outside; retries; and says wha
     expect.stringMatching(/Since apply is not running.*were not repaired/),
   ]);
   expect(await target.value('SELECT amount FROM prices WHERE id = 1')).toBe('1.5000');
+});
+
+test('repairs every type, with a key and without, and says why a row is refused', async () => {
+  const flow = await Flow.create(
+    'embedded',
+    `${TYPES}; ${typedRows(0)}; ${typedRows(5)}; UPDATE every SET t = ${LARGE(1)} WHERE id = 5;
+     CREATE TABLE loose AS SELECT * FROM every;
+     CREATE TABLE parted (name citext, n int GENERATED ALWAYS AS IDENTITY, PRIMARY KEY (name)) PARTITION BY HASH (name);
+     CREATE TABLE parted_0 PARTITION OF parted FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+     INSERT INTO parted VALUES ('Ann'), ('Bob'), ('Cy')`,
+  );
+  await flow.start();
+  await flow.target.query(`DELETE FROM every WHERE id IN (9223372036854775807, -1);
+    UPDATE every SET n = n * 1.0, j = '{}', name = upper(name), f4 = abs(f4), t = 'cut' WHERE id <> 0;
+    DELETE FROM loose WHERE id % 2 = 0; INSERT INTO loose SELECT * FROM loose;
+    UPDATE parted SET name = 'ANN' WHERE n = 1; DELETE FROM parted WHERE n = 3;
+    ALTER TABLE parted ADD CONSTRAINT no_cy CHECK (name <> 'Cy')`);
+  const { code, stdout } = await flow.cli('diff', '--repair');
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/refused a repair: .*no_cy/)]);
+  expect(stdout).toContain('14 rows differed among 15 rows compared; repaired: 13.');
+  expect(await flow.target.rows('parted')).toEqual(['(Ann,1)', '(Bob,2)']);
+  await flow.expectSame('every', 'loose');
 });
