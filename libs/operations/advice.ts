@@ -1,8 +1,9 @@
 import type { Config } from '../config/config.ts';
+import { FILE_INSTALLATION } from '../config/read-file.ts';
 import type { Stop } from '../control/receive-queues.ts';
-import type { SendQueue } from '../control/send-queues.ts';
+import { type SendQueue, UNREADABLE_LOG } from '../control/send-queues.ts';
 import { formatPosition } from '../model/position.ts';
-import type { Subscription } from '../model/subscription.ts';
+import { outOfSyncReason, type Subscription } from '../model/subscription.ts';
 
 /** A command line that can be pasted into a shell. */
 export function command(config: Config, ...words: string[]): string {
@@ -28,15 +29,19 @@ export function obstacles(
   sent?: SendQueue,
 ): string[] {
   const found = stop ? [`${map} is stopped. ${stop.reason} ${wayPastStop(config, map, stop)}`] : [];
+  const lost = new Map(sent?.subscriptions.flatMap((one) => (one.outOfSync ? [[one.name, one] as const] : [])));
+  const reload = (name: string) => `To load it again: ${command(config, 'refresh', `${map}/${name}`)}`;
   for (const { name, state, stateInfo } of subscriptions) {
-    if (state === 'stopped')
-      found.push(`${name} is stopped. ${stateInfo ?? ''} To go on: ${command(config, 'start', `${map}/${name}`)}`);
+    if (state !== 'stopped' || lost.has(name)) continue;
+    if (outOfSyncReason(stateInfo))
+      found.push(`${name} is out of sync: ${outOfSyncReason(stateInfo)}. ${reload(name)}`);
+    else found.push(`${name} is stopped. ${stateInfo ?? ''} To go on: ${command(config, 'start', `${map}/${name}`)}`);
   }
-  for (const { name, outOfSync } of sent?.subscriptions ?? []) {
-    if (outOfSync)
-      found.push(
-        `${name} is out of sync: ${outOfSync}. To load it again: ${command(config, 'refresh', `${map}/${name}`)}`,
-      );
-  }
+  const prune = `To end its subscription, take it out of the file if it is named there, and run: ${config.installation === FILE_INSTALLATION ? command(config, 'setup', '--prune') : 'qrelay replicate SOURCE_URL TARGET_URL --prune'}`;
+  for (const { name, outOfSync, isGone } of lost.values())
+    found.push(`${name} is out of sync: ${outOfSync}. ${isGone ? prune : reload(name)}`);
+  for (const [name, reason] of Object.entries(sent?.leftOut ?? {}))
+    found.push(`${name} is new, and cannot be captured. ${reason}`);
+  if (sent?.stateInfo?.startsWith(UNREADABLE_LOG)) found.push(`${map} is held up. ${sent.stateInfo}`);
   return found;
 }

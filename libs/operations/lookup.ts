@@ -74,7 +74,12 @@ export async function findNamed(connections: Connections, name: string): Promise
       ...subscription.source,
       subscription,
     }));
-    const matches = pattern ? matchTables(pattern, tables, control.session.dialect.defaultSchema) : [];
+    // A subscription keeps its name when its table is renamed.
+    const own = tables.filter(
+      ({ subscription }) => subscription.name === (owner ? name.slice(owner.name.length + 1) : name),
+    );
+    const byTable = pattern ? matchTables(pattern, tables, control.session.dialect.defaultSchema) : [];
+    const matches = (owner || byTable.length === 0) && own.length > 0 ? own : byTable;
     found.push(...matches.map(({ subscription }) => ({ map, subscription })));
   }
   if (found.length === 1) return found[0]!;

@@ -14,7 +14,7 @@ import { readJobs } from '../jobs/store.ts';
 import { messageOf } from '../model/errors.ts';
 import { earliest, formatPosition } from '../model/position.ts';
 import { describeDestination } from '../model/publication.ts';
-import type { Subscription, SubscriptionState } from '../model/subscription.ts';
+import { outOfSyncReason, type Subscription, type SubscriptionState } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
 import { openTransport } from '../transport/open.ts';
 import { command, obstacles } from './advice.ts';
@@ -187,7 +187,8 @@ async function readMap(
   const subscriptions = await readSubscriptions(control, map.queue);
   const checkpoint = await readCheckpoint(control, map.queue);
   const { end } = await readLimits(control, map.queue);
-  const drift = (name: string) => sent?.subscriptions.find((subscription) => subscription.name === name)?.outOfSync;
+  const drift = (name: string, stateInfo: string | null) =>
+    sent?.subscriptions.find((subscription) => subscription.name === name)?.outOfSync ?? outOfSyncReason(stateInfo);
   Object.assign(status, {
     state: stored.stop ? 'stopped' : 'active',
     reason: stored.stop?.reason ?? null,
@@ -199,8 +200,8 @@ async function readMap(
     subscriptions: subscriptions.map(({ name, target, state, stateInfo, loadedRows }) => ({
       name,
       target: formatTableName(target),
-      state: drift(name) ? 'out-of-sync' : state,
-      reason: drift(name) ?? stateInfo,
+      state: drift(name, stateInfo) ? 'out-of-sync' : state,
+      reason: drift(name, stateInfo) ?? stateInfo,
       loadedRows,
     })),
   } satisfies Partial<MapStatus>);

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { type QueueMapConfig, upstreamFirst } from '../config/config.ts';
 import type { PublicationConfig } from '../config/publication.ts';
-import { inspectSendQueues } from '../control/drift.ts';
+import { findUnfollowed, inspectSendQueues } from '../control/drift.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
 import { MARKERS } from '../control/markers.ts';
 import { NotSetUp } from '../control/migrate.ts';
@@ -80,6 +80,7 @@ async function inspect(connections: Connections, map: QueueMapConfig) {
   if (found.length > 0) throw new QrelayError(found.join('\n'));
   return {
     source,
+    sent,
     control: target.control,
     revision: target.stored.revision,
     pending: subscriptions.filter(isPending),
@@ -89,8 +90,16 @@ async function inspect(connections: Connections, map: QueueMapConfig) {
 async function waitForMap(connections: Connections, map: QueueMapConfig, progress: Progress): Promise<void> {
   let marker: Position | undefined;
   while (!progress.timedOut) {
-    const { source, control, revision, pending } = await inspect(connections, map);
+    const { source, sent, control, revision, pending } = await inspect(connections, map);
+    // DDL may leave no trace in the log, so the marker counts only once capture has sent all that the catalog shows.
+    const unfollowed = marker === undefined ? await findUnfollowed(source.control, sent) : undefined;
     marker ??= await source.control.session.source.emitMarker(source.installation, MARKERS.wait);
+    if (unfollowed !== undefined) {
+      marker = undefined;
+      progress.awaited = `capture to follow a change of ${unfollowed}`;
+      await setTimeout(4 * POLL_MS);
+      continue;
+    }
     progress.awaited = pending.length > 0 ? `the load of ${pending[0]!.name}` : `${map.name} to catch up`;
     for (
       const until = Date.now() + SOURCE_CHECK_MS;
@@ -100,7 +109,8 @@ async function waitForMap(connections: Connections, map: QueueMapConfig, progres
       const { position } = await readCheckpoint(control, map.queue);
       // Read after the checkpoint, so that a table disabled on the way to the marker is seen.
       if ((await readReceiveQueue(control, map.queue))?.revision !== revision) break;
-      if (position >= marker && pending.length === 0) return;
+      // Capture may have marked a table out of sync on the way.
+      if (position >= marker && pending.length === 0) return void (await inspect(connections, map));
     }
   }
 }

@@ -3,6 +3,7 @@ import { Control } from '../../libs/control/control.ts';
 import { moveCheckpoint } from '../../libs/control/receive-queues.ts';
 import { readSegment } from '../../libs/control/segments.ts';
 import { DatabaseError } from '../../libs/engines/engine.ts';
+import { connect } from '../../libs/engines/registry.ts';
 import type { RowWriter } from '../../libs/engines/target.ts';
 import type { Footprint } from '../../libs/scheduling/footprint.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
@@ -24,7 +25,7 @@ export class Agent {
 
   constructor(
     private readonly writer: RowWriter,
-    { controlSchema, queue }: AgentSettings,
+    { url, lease, controlSchema, queue }: AgentSettings,
   ) {
     const control = new Control(writer, controlSchema);
     this.context = {
@@ -35,6 +36,7 @@ export class Agent {
       router: new Router(writer),
       subscriptions: new Map(),
       retired: new Set(),
+      connect: () => connect(url, { lease }),
     };
   }
 
