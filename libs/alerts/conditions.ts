@@ -10,6 +10,7 @@ import { captureLease } from '../control/leases.ts';
 import { readCheckpoint, type Stop } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
+import { outOfSyncReason } from '../model/subscription.ts';
 import { command, wayPastStop } from '../operations/advice.ts';
 import type { Connections } from '../operations/connections.ts';
 import { isApplyRunning, openSource, openTarget } from '../operations/lookup.ts';
@@ -30,6 +31,11 @@ class Conditions {
 }
 
 export const seeStatus = (config: Config) => `See: ${command(config, 'status')}`;
+
+function outOfSync(config: Config, subject: string): Condition {
+  const remedy = `${seeStatus(config)} ; to load it again: ${command(config, 'refresh', subject)}`;
+  return { kind: 'out-of-sync', subject, summary: `${subject} is out of sync.`, remedy };
+}
 
 /** Leaves the source's queues in `queues`. */
 export async function sourceConditions(connections: Connections, source: string, queues: Map<string, SendQueue>) {
@@ -55,11 +61,15 @@ export async function sourceConditions(connections: Connections, source: string,
     if (sent.stopped) found.add('paused', name, `${name} is stopped.`, `To go on: ${command(config, 'start', name)}`);
     else if (sent.stateInfo && isRunning)
       found.add('down', `queue ${name}`, `Capture cannot send to ${name}.`, seeStatus(config));
-    for (const { name: table } of sent.subscriptions.filter(({ outOfSync }) => outOfSync)) {
-      const subject = `${name}/${table}`;
-      const remedy = `${seeStatus(config)} ; to load it again: ${command(config, 'refresh', subject)}`;
-      found.add('out-of-sync', subject, `${subject} is out of sync.`, remedy);
-    }
+    for (const { name: table } of sent.subscriptions.filter((one) => one.outOfSync))
+      found.all.push(outOfSync(config, `${name}/${table}`));
+    for (const table of Object.keys(sent.leftOut))
+      found.add(
+        'out-of-sync',
+        `${name}/${table}`,
+        `${name}/${table} is new, and cannot be captured.`,
+        seeStatus(config),
+      );
   }
   return found.all;
 }
@@ -90,7 +100,8 @@ export async function mapConditions(
     if (state !== 'stopped' || isScheduledStop(stateInfo)) continue;
     const subject = `${name}/${table}`;
     const remedy = `${seeStatus(config)} ; to go on: ${command(config, 'start', subject)}`;
-    if (stateInfo?.startsWith('Stopped by'))
+    if (outOfSyncReason(stateInfo)) found.all.push(outOfSync(config, subject));
+    else if (stateInfo?.startsWith('Stopped by'))
       found.add('paused', subject, `${subject} is stopped by an operator.`, remedy);
     else found.add('stopped', subject, `${subject} is stopped: it cannot be loaded or kept up to date.`, remedy);
   }

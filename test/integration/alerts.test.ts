@@ -124,12 +124,14 @@ test('a service that is down, lag, retained log, a stopped table and one out of 
   await hear(`firing paused ${map}/public.a`);
   await flow.stopServices();
   await flow.source.query("INSERT INTO a SELECT n, repeat('x', 500) FROM generate_series(1, 4000) n; DROP TABLE b");
+  await flow.target.query("UPDATE asn.ibmqrep_targets SET state_info = 'Out of sync: x.' WHERE subname = 'public.a'");
   flow.spawn('jobs');
   const expected = [
     'down capture from',
     `down apply ${map}`,
     `lag ${map}`,
     'retained-log from',
+    `out-of-sync ${map}/public.a`,
     `out-of-sync ${map}/public.b`,
   ];
   for (const notice of expected) await hear(`firing ${notice}`);
