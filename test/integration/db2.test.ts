@@ -1,5 +1,10 @@
-import { readFileSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
+import { existsSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test, vi } from 'vitest';
+// Built, because the driver's process is started from a JavaScript file.
+import { connect } from '../../dist/libs/engines/registry.js';
 import { Db2StandIn, type StandInDatabase } from '../stand-ins/db2/server.ts';
 import { obtainH2 } from '../stand-ins/h2/server.ts';
 import { TestDatabase } from '../support/database.ts';
@@ -109,8 +114,77 @@ describe.skipIf(!obtainH2())('Db2, on its stand-in', { timeout: 300_000 }, () =>
     const refused = await flow.spawn('setup', { SOURCE_URL: source.url.replace('pass', 'secret') }).result();
     expect(refused.output).toContain('SQL30082N');
     expect(refused.output).not.toContain('secret');
-    const bare = await new Qrelay(['replicate', source.url, target.url], { env: { NODE_PATH: '' } }).result();
-    expect([bare.code, bare.output]).toEqual([1, expect.stringContaining('npm install ibm_db')]);
+  });
+
+  test('without the driver, it says how to install it', async ({ skip }) => {
+    const folders = createRequire(import.meta.url).resolve.paths('ibm_db');
+    if (folders.some((folder) => existsSync(join(folder, 'ibm_db')))) skip('ibm_db is installed');
+    const source = await server.create({ withCapture: false });
+    onTestFinished(() => source.drop());
+    const { code, output } = await new Qrelay(['tail', source.url]).result();
+    expect([code, output]).toEqual([1, expect.stringContaining('npm install ibm_db')]);
+  });
+
+  test('a snapshot shows its own moment, tail reads along, and a cold start is a gap', async () => {
+    const source = await server.create();
+    vi.stubEnv('NODE_PATH', source.env.NODE_PATH);
+    const db = await connect(source.url);
+    onTestFinished(async () => {
+      vi.unstubAllEnvs();
+      await db.close();
+      await source.drop();
+    });
+    await source.define(
+      'CREATE SCHEMA own',
+      'CREATE TABLE keyed (id INTEGER NOT NULL PRIMARY KEY, word VARCHAR(9), body CLOB(1K))',
+      'CREATE TABLE loose (word VARCHAR(9))',
+      "INSERT INTO keyed VALUES (1, 'a', 'one'), (2, 'b', 'two'), (3, 'c', 'three'), (4, 'd', 'four')",
+      "INSERT INTO loose VALUES ('twin'), ('twin'), ('gone'), (NULL)",
+    );
+    const tables = await db.describe(['KEYED', 'LOOSE'].map((name) => ({ schema: 'DB2INST1', name })));
+    const [reader, other] = ['a', 'b'].map((id) => ({ id, controlSchema: 'OWN', publication: null, released: null }));
+    const run = async ({ steps }) => {
+      for (const step of steps) await step.run();
+    };
+    const captured = tables.map((table) => ({ table, key: [] }));
+    // Two installations share each registration, which outlives the first to leave.
+    for (const one of [other, reader]) await run(await db.source.planCapture(one, captured));
+    await run(await db.source.planRelease(other, []));
+    expect((await db.source.planCapture(reader, captured)).steps).toEqual([]);
+
+    const snapshot = await db.source.openSnapshot(reader, tables, 1, new AbortController().signal);
+    await source.transaction(["UPDATE keyed SET word = 'x' WHERE id = 1", "UPDATE keyed SET word = 'y' WHERE id = 1"]);
+    await source.transaction(['DELETE FROM keyed WHERE id = 2', "INSERT INTO keyed VALUES (5, 'e', 'five')"]);
+    await source.transaction([
+      'UPDATE keyed SET id = 6 WHERE id = 3',
+      "UPDATE loose SET word = 'twin' WHERE word = 'gone'",
+    ]);
+    const read = async (table) => {
+      const [{ range }] = (await snapshot.readers[0].split(table)).chunks;
+      const names = table.columns.map(({ name }) => name);
+      return (await snapshot.readers[0].read({ range }, names, text)).trimEnd().split('\n').sort();
+    };
+    // The LOBs of rows that have left their key can no longer be fetched.
+    expect(await read(tables[0])).toEqual(['1\ta\tone', '2\tb\t\\N', '3\tc\t\\N', '4\td\tfour']);
+    expect(await read(tables[1])).toEqual(['\\N', 'gone', 'twin', 'twin']);
+    await snapshot.close();
+
+    const tail = new Qrelay(['tail', source.url, '--tables', 'loose'], { env: source.env });
+    onTestFinished(() => void tail.kill());
+    await tail.logged(/Watching/);
+    await source.define("INSERT INTO loose VALUES ('tailed')");
+    await until(() => tail.stdout.includes('tailed'));
+    await tail.kill();
+
+    expect(await db.source.retainedLog(reader)).toMatchObject({ lost: false });
+    await source.define('UPDATE ASN.IBMSNAP_PRUNE_SET SET SYNCHTIME = CURRENT TIMESTAMP - 10090 MINUTES');
+    expect(await db.source.retainedLog(reader)).toMatchObject({ lost: true });
+    await source.define('UPDATE ASN.IBMSNAP_PRUNE_SET SET SYNCHTIME = CURRENT TIMESTAMP');
+    await source.define(
+      "UPDATE ASN.IBMSNAP_REGISTER SET STATE = 'I'",
+      'UPDATE ASN.IBMSNAP_PRUNCNTL SET SYNCHPOINT = NULL',
+    );
+    expect(await db.source.retainedLog(reader)).toMatchObject({ lost: true });
   });
 
   test('Db2 to Db2: LOBs, paging, pruning, a new column, a frozen holder, gaps and teardown', async () => {

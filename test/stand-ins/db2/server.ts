@@ -38,7 +38,8 @@ export class Db2StandIn {
     const dispose = async () => {
       dropped = true;
       await capturing;
-      await own.execute('SHUTDOWN');
+      // It fails for having closed the database.
+      await own.execute('SHUTDOWN').catch(() => {});
       await own.close();
     };
     const env = { NODE_PATH: fileURLToPath(beside('modules')) };
