@@ -62,9 +62,12 @@ export function evolve(current: Followed, table: TableDefinition, trusted: boole
   if (renames.length > 0) steps.push({ kind: 'rename-columns', renames });
   for (const { old, column } of kept) changeColumn(evolution, old, column);
   for (const column of table.columns.filter(({ id }) => !columnWithId(before, id))) {
+    const isEmpty = current.empty.includes(column.name);
+    const isKnown = isEmpty || column.generated || (trusted && column.oldRows !== undefined);
     if (gone.includes(column.name)) halt(evolution, `the column ${column.name} was dropped and added again`);
-    else if (current.empty.includes(column.name)) steps.push(...addColumn({ ...column, oldRows: null }));
-    else if (column.generated || (trusted && column.oldRows !== undefined)) steps.push(...addColumn(column));
+    // One that follows a hidden column waits with it, since it may be computed from it, and to keep their order.
+    else if (isKnown && followed.hidden.length === 0)
+      steps.push(...addColumn(isEmpty ? { ...column, oldRows: null } : column));
     else {
       followed.hidden.push(column.id);
       owe(evolution, [column.id]);

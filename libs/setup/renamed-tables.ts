@@ -89,7 +89,7 @@ export async function surveyFollowedMap(
   });
   const tables = survey.tables.filter(({ name, sourceName, stored }) => {
     const own = subscriptions.find((one) => one.name === name);
-    if (own) return stored !== undefined || !own.snapshot;
+    if (own) return stored !== undefined || !own.snapshot || own.outOfSync !== null;
     return !isMoving || !ruleFor(sent.rules, sourceName, defaultSchema);
   });
   return { ...survey, map, tables };

@@ -11,6 +11,7 @@ import { formatPosition, START } from '../model/position.ts';
 import { LOAD_CODES } from '../model/subscription.ts';
 import type { TableName } from '../model/table.ts';
 import { definitionByNames, readDefinitions, startFollowing } from '../schema/followed.ts';
+import { TABLE_DROPPED } from '../schema/steps.ts';
 import { FILE_OWNER, isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import type { MapSurvey, SourceSurvey, WantedTable } from './survey.ts';
@@ -77,7 +78,8 @@ function startsAfresh(
   const earlier = sent?.subscriptions.find((subscription) => subscription.name === table.name);
   if (fields.options !== undefined || !earlier) return fields.options === undefined;
   return (
-    isRefreshed(options, name, table.name) && (!options.refresh?.keepRows || earlier.tableId !== table.capture.table.id)
+    isRefreshed(options, name, table.name) &&
+    (!options.refresh?.keepRows || earlier.tableId !== table.capture.table.id || earlier.outOfSync === TABLE_DROPPED)
   );
 }
 
