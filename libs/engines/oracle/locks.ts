@@ -46,7 +46,8 @@ export class Locks {
     const idle = raw(idleSeconds ? `AND status = 'INACTIVE' AND last_call_et > ${idleSeconds}` : '');
     const sessions = await connection
       .query(sql`SELECT sid || ',' || serial# || ',@' || inst_id AS id FROM gv$session
-        WHERE module = ${MODULE} AND action = ${tag} AND username = ${connection.server.user} ${idle}`)
+        WHERE module = ${MODULE} AND action = ${tag} AND username = ${connection.server.user}
+          AND status <> 'KILLED' ${idle}`)
       .catch((error) => (hasState(error, NO_SUCH_TABLE) ? [] : Promise.reject(error)));
     for (const { id } of sessions) {
       await connection.execute(raw(`ALTER SYSTEM KILL SESSION '${id}' IMMEDIATE`)).catch((error) => {

@@ -1,23 +1,21 @@
 import sql from 'sql-template-tag';
-import { messageOf, QrelayError } from '../../model/errors.ts';
+import { QrelayError } from '../../model/errors.ts';
 import type { Position } from '../../model/position.ts';
 import { deferred } from '../../runtime/deferred.ts';
 import { pause } from '../../runtime/scope.ts';
-import { DatabaseError, hasState } from '../engine.ts';
 import type { LogHandler, LogStream } from '../source.ts';
 import { Assembler } from './assembler.ts';
 import type { OracleConnection } from './connection.ts';
 import type { OracleDatabase } from './database.ts';
 import { Delivery } from './delivery.ts';
-import { LOG_UNAVAILABLE } from './errors.ts';
 import { MinedTables } from './mined-tables.ts';
-import { Miner } from './miner.ts';
-import { findGap, horizonOf, listLogs, listThreads, type Pass, planPass } from './redo-logs.ts';
+import { CODES, Miner } from './miner.ts';
+import { horizonOf, listThreads, type Pass } from './redo-logs.ts';
 import { RestartPoints } from './restart-points.ts';
 import { positionAfter, positionOf, presentRestartPoint, type RestartPoint, type Scn } from './scn.ts';
+import { startPass } from './start-pass.ts';
 
 const POLL_MS = 100;
-const START_ATTEMPTS = 5;
 const SURVEY_MS = 60_000;
 
 export interface StreamOptions {
@@ -111,32 +109,18 @@ export class OracleLogStream implements LogStream {
 
   private async follow(): Promise<never> {
     const { connection } = this.miner;
-    for (let seen = this.mined, failures = 0; ; ) {
+    for (let seen = this.mined; ; ) {
       this.checkTables();
       const threads = await listThreads(connection);
-      const horizon = horizonOf(threads);
-      if (horizon <= seen) {
+      if (horizonOf(threads) <= seen) {
         await this.delivery.breathe(false);
         await pause(POLL_MS, this.stop.signal);
         continue;
       }
       await this.resurvey();
-      const logs = await listLogs(connection, this.mined);
-      const gap = findGap(threads, logs, this.mined);
-      const pass = planPass(logs, this.mined, horizon);
-      try {
-        if (gap) throw new DatabaseError(`The redo of ${gap} is missing.`, LOG_UNAVAILABLE, true);
-        await this.miner.start(pass);
-      } catch (error) {
-        // A log switch may have come between.
-        if (!hasState(error, LOG_UNAVAILABLE)) throw error;
-        if (++failures >= START_ATTEMPTS)
-          throw new QrelayError(messageOf(error), 'Restore the archived log with RMAN.');
-        await pause(POLL_MS * failures, this.stop.signal);
-        continue;
-      }
+      const pass = await startPass(this.miner, threads, this.mined, this.stop.signal);
       await this.mine(pass);
-      [seen, failures] = [pass.upTo, 0];
+      seen = pass.upTo;
       // Each pass costs the server a scan of the log, so a busy source is not asked at once either.
       if (!pass.isSealed) await pause(POLL_MS, this.stop.signal);
     }
@@ -151,6 +135,8 @@ export class OracleLogStream implements LogStream {
           if (pending) await pending;
           reading = row.scn;
         }
+        if (row.code === CODES.commit && row.scn <= this.mined)
+          throw new QrelayError(`LogMiner gave the commit at SCN ${row.scn} out of order.`);
         this.assembler.add(row);
       }
       await this.delivery.breathe(true);

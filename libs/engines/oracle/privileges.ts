@@ -24,9 +24,9 @@ export class Privileges {
     return new Privileges(db.server.user, new Set(rows.map(({ held }) => held!)));
   }
 
-  /** A system privilege or a role. */
+  /** A system privilege or a role. CREATE ANY TABLE includes CREATE TABLE. */
   has(privilege: string): boolean {
-    return this.held.has(privilege);
+    return this.held.has(privilege) || this.held.has(privilege.replace(/^CREATE (TABLE|SEQUENCE)$/, 'CREATE ANY $1'));
   }
 
   hasOn(privilege: string, table: TableName): boolean {

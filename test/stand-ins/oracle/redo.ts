@@ -42,6 +42,8 @@ export class Redo {
   readonly logs: Log[] = [];
   /** For a thread that has stopped writing to disk, the SCN at which it did. */
   readonly stalled = new Map<number, bigint>();
+  /** How often a reader has asked how far the threads have written. */
+  polls = 0;
   private order = 0;
   private lastWrite = this.scn;
 

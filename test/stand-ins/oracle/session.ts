@@ -140,6 +140,7 @@ export class Session {
     const { server } = this;
     if (/\b(all|dba)_[a-z]/i.test(sql)) await server.inTurn(() => server.dictionary.refresh());
     if (/v\$logmnr_contents/i.test(sql)) this.packages.requireMining();
+    if (/v\$thread/i.test(sql)) server.redo.polls++;
     const past = await flashback(server, sql);
     const inlined = await server.inTurn(() =>
       inlineViews(adaptStatement(server.describeSession(past)), { ...server.views, ...this.packages.views }),
