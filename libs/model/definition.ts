@@ -71,8 +71,6 @@ export interface AlterationHints {
   emptyColumns?: string[];
   /** Columns made NOT NULL, which may have given a value to rows that had none. */
   requiredColumns?: string[];
-  /** Columns whose values it may have changed in some other way. */
-  rewrittenColumns?: string[];
   /** Its text was converted to another character set. */
   recoded?: boolean;
   dropped?: boolean;

@@ -31,9 +31,7 @@ export function takeHints(current: Followed, hints: AlterationHints): Evolution 
   const changed = columns.filter(
     (column) =>
       !column.generated &&
-      ((hints.recoded && column.kind === 'text') ||
-        isAmong(hints.rewrittenColumns ?? [], column.name) ||
-        (column.nullable && isAmong(requiredColumns, column.name))),
+      ((hints.recoded && column.kind === 'text') || (column.nullable && isAmong(requiredColumns, column.name))),
   );
   owe(
     evolution,

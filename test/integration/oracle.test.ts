@@ -146,6 +146,9 @@ describe.skipIf(!obtainH2())('Oracle, on its stand-in', { timeout: 300_000 }, ()
     await source.define('ALTER TABLE items MODIFY word VARCHAR2(30)');
     redo.stalled.clear();
     await expectSame(flow, 'items');
+    await source.define('ALTER TABLE items RENAME COLUMN word TO label', 'ALTER TABLE items ADD amount NUMBER(5,2)');
+    await source.transaction(["INSERT INTO items VALUES (30, 'altered', 1.5)"]);
+    await expectSame(flow, 'items');
     expect(await target.rows('asn.ibmqrep_exceptions')).toEqual([]);
 
     // What cannot be read is never passed over in silence.
@@ -185,7 +188,7 @@ describe.skipIf(!obtainH2())('Oracle, on its stand-in', { timeout: 300_000 }, ()
       { sqlerrmc: expect.stringContaining('empty value as NULL') },
     ]);
     expect((await flow.cli('exceptions', 'list')).stdout).toContain('words');
-    expect((await flow.cli('diff', '--repair')).output).toContain('words');
+    expect((await flow.cli('diff')).code).toBe(1);
   });
 
   test("Chinook's Oracle script replicates, half by load and half through the log", async (context) => {

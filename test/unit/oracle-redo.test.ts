@@ -266,8 +266,8 @@ test.each([
 
 test.each([
   ['alter table s.t rename column a$1 to "b c";', { renamedColumns: [['A$1', 'b c']] }],
-  ['alter table t drop (a, "b") cascade constraints;', { rewrittenColumns: ['A', 'b'] }],
-  ['alter table t set unused column a;', { rewrittenColumns: ['A'] }],
+  ['alter table t drop (a, "b") cascade constraints;', { droppedColumns: ['A', 'b'] }],
+  ['alter table t set unused column a;', { droppedColumns: ['A'] }],
 ])('the hints of %j', (sql, hints) => expect(JSON.parse(effectOfDdl(sql).text)).toEqual(hints));
 
 test('errors keep values out of their message, and say whether to try again', () => {

@@ -21,5 +21,5 @@ export function effectOfDdl(statement: string): Pick<BufferedChange, 'action' | 
   if (from && to) return altered({ renamedColumns: [[nameOf(from), nameOf(to)]] });
   // A column that comes back under the same name has other values.
   const dropped = [...words.matchAll(COLUMN_DROP)].flatMap(([, one, list]) => one ?? list!.split(' , '));
-  return dropped.length > 0 ? altered({ rewrittenColumns: dropped.map(nameOf) }) : undefined;
+  return dropped.length > 0 ? altered({ droppedColumns: dropped.map(nameOf) }) : undefined;
 }

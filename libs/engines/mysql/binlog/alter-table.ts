@@ -40,7 +40,7 @@ export function readAlterTable(tokens: Token[], schema: string) {
     emptyColumns: [],
     requiredColumns: [],
     recoded: false,
-  } as Required<Omit<AlterationHints, 'renamedTo' | 'dropped' | 'rewrittenColumns'>>;
+  } as Required<Omit<AlterationHints, 'renamedTo' | 'dropped'>>;
   let newName: TableName | undefined;
   for (const [verb, ...words] of clausesOf(rest)) {
     const object = words[0]?.word ?? '';
