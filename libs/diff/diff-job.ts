@@ -8,6 +8,7 @@ import { addChunks, countChunks, type JobChunk, markDone, workThrough } from '..
 import { connectSource, openWriter, readCapture } from '../jobs/connect.ts';
 import type { JobContext, JobResult, JobSteps, TableResult } from '../jobs/job.ts';
 import { invite } from '../jobs/store.ts';
+import type { RowValues } from '../model/change.ts';
 import { QrelayError } from '../model/errors.ts';
 import { command } from '../operations/advice.ts';
 import { isPending } from '../operations/status.ts';
@@ -22,7 +23,7 @@ import {
 } from './differences.ts';
 import { type KeyRange, type Readers, scanRange, splitByKey, WHOLE_TABLE } from './scan.ts';
 import { openReaders, PAGE_KEYS, type Page, pageLength, settle } from './settle.ts';
-import { pairTables, TablePair } from './table-pair.ts';
+import { pairTables, type Row, TablePair } from './table-pair.ts';
 
 /** No chunk depends on a snapshot, so those of every attempt belong together. */
 const BATCH = 0;
@@ -126,7 +127,7 @@ async function* suspectsOf({ control, job }: JobContext, pairs: TablePair[]): As
         if (length === 0) break;
         const suspects = await readDifferences(control, job.id, filter, length);
         above = suspects.at(-1)!.id;
-        const keys = suspects.map(({ key }) => pair.identity.map((i) => key[pair.sourceColumns[i]!.name] ?? null));
+        const keys = suspects.map(({ key }) => keyFrom(pair, key));
         const record: Page['record'] = async (inside, findings, exact) => {
           const statusOf = (error?: string): DifferenceStatus => {
             if (!exact || !repair) return exact ? 'open' : 'unconfirmed';
@@ -148,6 +149,13 @@ async function* suspectsOf({ control, job }: JobContext, pairs: TablePair[]): As
       }
     }
   }
+}
+
+function keyFrom(pair: TablePair, stored: RowValues): Row {
+  const names = pair.identity.map((column) => pair.sourceColumns[column]!.name);
+  if (!names.every((name) => Object.hasOwn(stored, name)))
+    throw new QrelayError(`The key of ${pair.name} has changed since its scan.`, 'Start another diff.');
+  return names.map((name) => stored[name] ?? null);
 }
 
 async function summarise(context: JobContext, source: Database, tables: Tables, obstacle?: string): Promise<JobResult> {
@@ -177,8 +185,8 @@ async function summarise(context: JobContext, source: Database, tables: Tables, 
   }
   for (const { name, outOfSync } of (await readCapture(context, source)).sent.subscriptions) {
     if (!outOfSync || !results.has(name)) continue;
-    const mend = command(config, 'refresh', `${map.name}/${name}`, '--keep-rows');
-    notes.push(`${name} is marked out of sync: ${outOfSync}. Once it is the same, to clear the mark: ${mend}`);
+    const mend = command(config, 'refresh', `${map.name}/${name}`);
+    notes.push(`${name} is out of sync: ${outOfSync}. A repair does not mend that. To load it again: ${mend}`);
   }
   return { tables: [...results.values()], notes };
 }

@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
+import { formatTableName, type Table } from '../model/table.ts';
 import { Control } from '../control/control.ts';
 import { moveCheckpoint } from '../control/receive-queues.ts';
 import { TARGETS } from '../control/targets.ts';
@@ -69,9 +71,13 @@ export async function settle(
   const tables = pairs.map((pair) => pair.source);
   try {
     while (page) {
-      await holder.hold(tables, async (moment) => {
-        for (const until = Date.now() + HOLD_MS; page && Date.now() < until; ) await settleNext(moment);
-      });
+      if (page.pair.subscription.refreshOnly) await settleNext();
+      else {
+        await holder.hold(tables, async (moment) => {
+          await requireUnaltered(source, tables);
+          for (const until = Date.now() + HOLD_MS; page && Date.now() < until; ) await settleNext(moment);
+        });
+      }
     }
     return undefined;
   } catch (error) {
@@ -79,6 +85,13 @@ export async function settle(
     while (page) await settleNext();
     return error.message;
   }
+}
+
+/** A repair by an old description would leave a new column out. The next attempt describes the tables anew. */
+async function requireUnaltered(source: Database, tables: Table[]): Promise<void> {
+  const today = await source.describe(tables);
+  const altered = tables.find((table, i) => !isDeepStrictEqual(table.columns, today[i]?.columns));
+  if (altered) throw new Error(`${formatTableName(altered)} was altered while it was being compared.`);
 }
 
 async function settlePage(
@@ -93,11 +106,13 @@ async function settlePage(
   const control = new Control(writer, context.control.schema);
   // Locked, so that no load can begin under the repair.
   const active = { recvq: queue, subname: pair.name, state: STATE_CODES.active };
-  const exact = moment && (await control.select(TARGETS, active, { columns: 'subname', lock: true })).length > 0;
+  // No change is ever on its way to a table that is only refreshed.
+  const isOrdered = moment !== undefined || pair.subscription.refreshOnly;
+  const exact = isOrdered && (await control.select(TARGETS, active, { columns: 'subname', lock: true })).length > 0;
   const findings = await lookUp(pair, { ...readers, source: moment?.source ?? readers.source }, keys);
   if (exact && repairs) await repair(writer, pair, [...findings.values()]);
-  await record(control, findings, exact === true);
-  if (!exact) return writer.commit();
+  await record(control, findings, exact);
+  if (!exact || !moment) return writer.commit();
   if (!(await writer.commitIf(moveCheckpoint(control, queue, moment.position, moment.position))))
     throw new Error('Apply went on before the rows were settled.');
 }

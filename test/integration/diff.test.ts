@@ -87,10 +87,12 @@ test('refreshes by difference, by subset and from outside; retries; and says wha
     `CREATE TABLE parts (shop text, id int, code text UNIQUE, note text, PRIMARY KEY (shop, id));
      INSERT INTO parts SELECT E'a\\t''b', n, 'c' || n, repeat('é', n % 7) FROM generate_series(1, 2500) n;
      CREATE TABLE prices (id int PRIMARY KEY, amount numeric(8, 1), at date);
-     INSERT INTO prices VALUES (1, 1.5, '2020-01-02'), (2, 2, NULL), (3, 3, NULL)`,
+     INSERT INTO prices VALUES (1, 1.5, '2020-01-02'), (2, 2, NULL), (3, 3, NULL);
+     CREATE TABLE rates AS SELECT 1 AS n`,
   );
   const { source, target } = flow;
   await target.query('CREATE TABLE prices (id numeric PRIMARY KEY, amount numeric(12, 4), at timestamp, own text)');
+  flow.subscribe([{ table: 'rates', refreshOnly: true }, { table: '*.*' }]);
   await flow.start();
 
   await target.query(`DELETE FROM parts WHERE id > 10; UPDATE prices SET own = 'kept', amount = amount + (id = 2)::int;
@@ -149,13 +151,14 @@ test('refreshes by difference, by subset and from outside; retries; and says wha
 
   await flow.stopServices();
   expect(await flow.ok('diff')).toContain('the same');
-  await source.query('UPDATE prices SET amount = 7 WHERE id = 1');
+  await source.query('UPDATE prices SET amount = 7 WHERE id = 1; INSERT INTO rates VALUES (2)');
   const blind = await flow.cli('diff', '--repair');
   expect([blind.code, blind.stdout]).toEqual([
     1,
     expect.stringMatching(/Since apply is not running.*were not repaired/),
   ]);
   expect(await target.value('SELECT amount FROM prices WHERE id = 1')).toBe('1.5000');
+  expect(await target.rows('rates')).toEqual(['(1)', '(2)']);
 });
 
 test('repairs every type, with a key and without, and says why a row is refused', async () => {
