@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import { formatTableName, type Table } from '../model/table.ts';
 import { Control } from '../control/control.ts';
 import { moveCheckpoint } from '../control/receive-queues.ts';
 import { TARGETS } from '../control/targets.ts';
@@ -8,6 +7,7 @@ import type { RowWriter } from '../engines/target.ts';
 import { openWriter, readCapture } from '../jobs/connect.ts';
 import type { JobContext } from '../jobs/job.ts';
 import { STATE_CODES } from '../model/subscription.ts';
+import { formatTableName, type Table } from '../model/table.ts';
 import type { Finding } from './differences.ts';
 import { Holder, type Moment, NotFlowing } from './hold.ts';
 import { lookUp } from './look-up.ts';

@@ -98,7 +98,7 @@ export class PgReader implements SnapshotReader {
   async checksums(table: Table, columns: Column[], key: Column[], selection: RowSelection) {
     return toChecksums(
       await this.session.query(
-        raw(`SELECT ${bucketOf(key)} AS bucket, count(*) AS total, sum(hashtextextended(${textOf(columns)}, 0)) AS hashes
+        raw(`SELECT ${bucketOf(key)} AS bucket, count(*) AS total, sum(${hashOf(columns)}) AS hashes
                FROM ${rowsOf(table)} WHERE ${where(selection)} GROUP BY 1`),
       ),
     );
@@ -131,13 +131,22 @@ export class PgReader implements SnapshotReader {
   }
 }
 
-/** As text, since some types have no hash, and others one that is blind to real differences. */
-const textOf = (columns: Column[]) => `ROW(${columns.map(({ name }) => quote(name)).join(', ')})::text COLLATE "C"`;
-
-function bucketOf(key: Column[]): string {
-  const isNumber = key.length === 1 && key[0]!.kind === 'integer';
-  return `(${isNumber ? `hashint8(${quote(key[0]!.name)})` : `hashtext(${textOf(key)})`} & ${BUCKETS - 1})`;
+/**
+ * Values are hashed as text, since some types have no hash, and others one that is blind to real differences. A whole
+ * number goes in as the seed, where all its 64 bits count. The last step keeps changes to two rows from cancelling out.
+ */
+function hashOf(columns: Column[]): string {
+  const hashes = columns.map(({ name, kind }, i) => {
+    const hash =
+      kind === 'integer'
+        ? `hashint8extended(${i}, ${quote(name)}::int8)`
+        : `hashtextextended(${quote(name)}::text COLLATE "C", ${i})`;
+    return `coalesce(${hash}, ${i})`;
+  });
+  return `hashint8extended(0, ${hashes.join(' # ') || 0})`;
 }
+
+const bucketOf = (key: Column[]) => `(${hashOf(key)} & ${BUCKETS - 1})`;
 
 function where({ condition, range, among = [], buckets }: RowSelection): string {
   const tests = condition ? [`(${condition})`] : [];
