@@ -146,3 +146,13 @@ test('each migration is followed with no row after it, and a harmless one sends 
   await flow.source.query("INSERT INTO old.clicks VALUES ('moved', 1)");
   await flow.expectSame();
 });
+
+test('tables that are altered between setup and their first load are loaded as they have become', async () => {
+  const flow = await Flow.create('embedded', SHOP);
+  await flow.ok('setup');
+  await migrate(flow, 0);
+  flow.spawn('run');
+  await expect.poll(async () => (await flow.cli('wait')).output, { timeout: 90_000 }).toContain('Up to date');
+  await flow.source.each(...WRITES);
+  await expectSameByName(flow);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { uniqueName } from '../../support/database.ts';
 import { Flow } from '../../support/flow.ts';
 import { expectSameByName, mendAsTold } from './checks.ts';
 
@@ -100,5 +101,20 @@ test('drops are opt-in, a refusal waits for start, and a refresh-only table is o
   expect((await flow.cli('setup')).stderr).toMatch(/has been refresh-only.*\n.*qrelay refresh/);
   await flow.ok('refresh', 'nightly', '--yes');
   await flow.source.query('UPDATE nightly SET n = 4');
+  await flow.expectSame();
+});
+
+test('a new table that the role may not publish is reported, and taken once it may', async () => {
+  const flow = await Flow.create('embedded', plain('own'));
+  const role = uniqueName('reader');
+  await flow.source.query(`CREATE ROLE ${role} LOGIN REPLICATION; ALTER TABLE own OWNER TO ${role};
+                           GRANT CREATE ON DATABASE ${flow.source.name} TO ${role}`);
+  flow.env.SOURCE_URL = flow.source.urlAs(role);
+  await flow.start();
+  await flow.source.query('CREATE TABLE foreign_rows AS SELECT 1 AS n');
+  expect((await flow.cli('wait', '--timeout', '60')).stderr).toMatch(/foreign_rows is new, and cannot be captured/);
+  await flow.source.query(`UPDATE foreign_rows SET n = 2; ALTER TABLE foreign_rows OWNER TO ${role}`);
+  await expect.poll(async () => (await flow.cli('wait')).code, { timeout: 60_000 }).toBe(0);
+  await flow.source.query('UPDATE foreign_rows SET n = 3');
   await flow.expectSame();
 });
