@@ -52,3 +52,7 @@ function signatureOf({ kind, target, values, check, newKey }: Write, { cells }: 
   }
   return signature;
 }
+
+export function allMet(batches: Batch[], counts: number[]): boolean {
+  return batches.every(({ rows }, i) => counts[i] === rows.length);
+}

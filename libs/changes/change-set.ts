@@ -6,11 +6,13 @@ import type { Subscription } from '../model/subscription.ts';
 import type { Footprint } from '../scheduling/footprint.ts';
 import type { ChangeRecord, Records } from '../wire/record-reader.ts';
 import { toBatches } from './batches.ts';
+import { writeAll } from './cascades.ts';
+import type { Change } from './change.ts';
 import { toChange } from './change.ts';
 import { fold, type Layers } from './fold.ts';
 import { footprintOf, splitAround } from './footprint.ts';
 import { Images } from './images.ts';
-import { allMet, Halt, Judge, type Judged } from './judge.ts';
+import { Halt, Judge, type Judged } from './judge.ts';
 import type { Router } from './routes.ts';
 
 export interface Destination {
@@ -73,12 +75,12 @@ export class ChangeSet {
    */
   async writeFolded(contest?: Contest): Promise<boolean> {
     const { writer, router } = this.destination;
-    const write = async (batches: Batch[]) =>
-      batches.length === 0 || allMet(batches, await writer.write(batches, this.images));
+    const write = async (batches: Batch[]) => batches.length === 0 || writeAll(writer, batches, this.images);
     const batchesOf = (layers: Layers) => layers.flatMap((layer) => toBatches(layer, this.images));
     try {
       const unwritable = this.changes.find((change) => change.kind === 'unwritable');
       if (unwritable) throw unwritable.error;
+      if (this.changes.some((change) => (change as Change).target.cascade?.unreached.length)) return false;
       if (!contest?.keys.length) return await write(batchesOf(this.fold()));
       const [free, held] = splitAround(contest.keys, this.fold(), this.images).map(batchesOf);
       return (await write(free!)) && (await contest.isOver()) && (await write(held!));

@@ -2,6 +2,7 @@ import { NO_IMAGE } from '../model/batch.ts';
 import { UNSENT } from '../wire/row-images.ts';
 import type { Change, Write } from './change.ts';
 import type { Images } from './images.ts';
+import type { TargetTable } from './routes.ts';
 
 /**
  * The net effect of consecutive changes to one key. Its precondition holds only if all of theirs would. Most keys
@@ -20,6 +21,8 @@ interface TableState {
   top: number;
   /** Then no two changes can meet. */
   onlyInserts: boolean;
+  /** Set while the table's last change is a delete. Those of one cascade can share a statement. */
+  deleting?: TargetTable;
 }
 
 /** With `merge` off, every change stays a write of its own, and only changes to different rows are reordered. */
@@ -27,7 +30,7 @@ export function fold(changes: Change[], images: Images, merge: boolean): Layers 
   const layers: Layers = [];
   const tables: TableState[] = [];
   for (const { kind, target } of changes) {
-    tables[target.ordinal] ??= { nets: new Map(), floor: 0, top: -1, onlyInserts: true };
+    tables[target.ordinal] ??= { nets: new Map(), floor: 0, top: -1, onlyInserts: true, deleting: undefined };
     if (kind !== 'insert') tables[target.ordinal]!.onlyInserts = false;
   }
   let floor = 0;
@@ -36,10 +39,13 @@ export function fold(changes: Change[], images: Images, merge: boolean): Layers 
     const { target } = change;
     const state = tables[target.ordinal]!;
     let layer = Math.max(floor, state.floor);
-    if (target.order === 'group') {
+    if (target.order === 'group' || target.cascade?.further.length) {
       layer = layers.length;
       floor = layer + 1;
-    } else if (target.order === 'table' || change.kind === 'truncate') {
+    } else if (target.cascade && change.kind === 'delete' && state.deleting === target) {
+      layer = Math.max(floor, state.top);
+      state.floor = layer + 1;
+    } else if (target.order === 'table' || change.kind === 'truncate' || mayMeetAnyRow(change, images)) {
       layer = Math.max(layer, state.top + 1);
       state.floor = layer + 1;
     } else if (!state.onlyInserts) {
@@ -63,11 +69,21 @@ export function fold(changes: Change[], images: Images, merge: boolean): Layers 
       state.nets.set(hash, change);
     }
     state.top = Math.max(state.top, layer);
+    state.deleting = change.kind === 'delete' ? target : undefined;
     if (layer === layers.length) layers.push([]);
     change.layer = layer;
     change.slot = layers[layer]!.push(change) - 1;
   }
   return layers;
+}
+
+/** Whether hashes cannot tell which rows of its table the write concerns. */
+export function mayMeetAnyRow({ target, key, values }: Write, images: Images): boolean {
+  if (target.cascade) return true;
+  if (target.caseless.length === 0 || key === NO_IMAGE) return false;
+  return (
+    !images.isPlainAscii(key, target.caseless) || (values !== NO_IMAGE && !images.isPlainAscii(values, target.caseless))
+  );
 }
 
 /** Identifies the row that a write looks for: by its key, or by all its values where there is none. */

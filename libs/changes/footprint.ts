@@ -1,6 +1,6 @@
 import { NO_IMAGE } from '../model/batch.ts';
 import type { Footprint } from '../scheduling/footprint.ts';
-import { type Layers, movedHash, type Net, rowHash } from './fold.ts';
+import { type Layers, mayMeetAnyRow, movedHash, type Net, rowHash } from './fold.ts';
 import type { Images } from './images.ts';
 import type { TargetTable } from './routes.ts';
 
@@ -31,9 +31,10 @@ export function footprintOf(layers: Layers, images: Images): Footprint {
     for (const net of layer) {
       const { target, kind } = net;
       tables[target.ordinal] = target.seed;
-      alone ||= target.order === 'group' || kind === 'truncate';
+      alone ||= target.order === 'group' || kind === 'truncate' || Boolean(target.cascade?.further.length);
       // Identical rows are told apart only by the order in which they are changed.
-      if (target.exclusive || (target.key.length === 0 && kind !== 'insert')) exclusive.add(target.seed);
+      if (target.exclusive || (target.key.length === 0 && kind !== 'insert') || mayMeetAnyRow(net, images))
+        exclusive.add(target.seed);
       addKeys(keys, net, images);
     }
   }

@@ -1,6 +1,10 @@
 import type { BoundTable, RowImages } from '../model/batch.ts';
+import { ByteWriter } from '../wire/byte-writer.ts';
 import { lengthAt, NULL, sameBytes, sameCell, UNSENT } from '../wire/row-images.ts';
 
+const BLANK = 0x20;
+const TILDE = 0x7e;
+const LOWER_CASE = 0x20;
 const DOT = 0x2e;
 const ZERO = 0x30;
 const FNV_PRIME = 0x01000193;
@@ -62,7 +66,8 @@ export class Images implements RowImages {
     let hash = seed;
     for (const column of over) {
       const cell = cells[image + column]!;
-      if (cell >= 0) {
+      if (cell >= 0 && columns[column]!.equality === 'caseless') hash = this.hashCaseless(cell, hash);
+      else if (cell >= 0) {
         const length = columns[column]!.equality === 'number' ? this.significantLength(cell) : lengthAt(bytes, cell);
         for (let at = cell + 4, end = at + length; at < end; at++) hash = Math.imul(hash ^ bytes[at]!, FNV_PRIME);
       }
@@ -71,9 +76,30 @@ export class Images implements RowImages {
     return hash;
   }
 
+  /** Whether hashes can be trusted for these cells of caseless columns. */
+  isPlainAscii(image: number, columns: number[]): boolean {
+    const { bytes, cells } = this;
+    for (const column of columns) {
+      const cell = cells[image + column]!;
+      for (let at = cell + 4, end = cell < 0 ? at : at + lengthAt(bytes, cell); at < end; at++) {
+        if (bytes[at]! < BLANK || bytes[at]! > TILDE) return false;
+      }
+    }
+    return true;
+  }
+
   hasValues(image: number, columns: number[]): boolean {
     for (const column of columns) if (this.cells[image + column]! < 0) return false;
     return true;
+  }
+
+  private hashCaseless(cell: number, seed: number): number {
+    const { bytes } = this;
+    let hash = seed;
+    for (let at = cell + 4, end = at + lengthAt(bytes, cell); at < end; at++) {
+      if (bytes[at] !== BLANK) hash = Math.imul(hash ^ (bytes[at]! | LOWER_CASE), FNV_PRIME);
+    }
+    return hash;
   }
 
   /** The length of a decimal without the zeros that end its fraction. */
@@ -87,4 +113,17 @@ export class Images implements RowImages {
     while (last > dot && (bytes[last - 1] === ZERO || last - 1 === dot)) last--;
     return last - start;
   }
+}
+
+/** Rows of one width as images, the first at 0 and each a width after the last. */
+export function imagesOf(rows: (string | null)[][]): RowImages {
+  const out = new ByteWriter();
+  const cells = Int32Array.from(rows.flat(), (value) => {
+    if (value === null) return NULL;
+    const cell = out.length;
+    out.int32(Buffer.byteLength(value));
+    out.text(value);
+    return cell;
+  });
+  return { bytes: out.view(), cells };
 }

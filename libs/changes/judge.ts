@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ExceptionStatus, NewException } from '../control/exceptions.ts';
 import { type DatabaseError, fault, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
-import { type Batch, NO_IMAGE } from '../model/batch.ts';
+import { NO_IMAGE } from '../model/batch.ts';
 import type { ErrorAction, Subscription } from '../model/subscription.ts';
 import { toBatches } from './batches.ts';
+import { unreachedOutcome, writeAll } from './cascades.ts';
 import type { Change, Unwritable, Write } from './change.ts';
 import { conflictOf, type Finding, forcedWrites } from './conflicts.ts';
 import { describeChange } from './describe.ts';
@@ -28,10 +29,6 @@ export class Halt extends Error {
   ) {
     super(exception.summary);
   }
-}
-
-export function allMet(batches: Batch[], counts: number[]): boolean {
-  return batches.every(({ rows }, i) => counts[i] === rows.length);
 }
 
 /**
@@ -83,12 +80,13 @@ export class Judge {
       const unfolded: Change[][] = [];
       for (const net of layer) {
         const finding = findings.get(net);
+        if (net.target.cascade?.unreached.length) this.record(net, unreachedOutcome(net.target.cascade), 'open');
         if (!finding) writes.push(net);
         else if (net.folded) unfolded.push(net.folded);
         else writes.push(...this.resolve(net, finding));
       }
       const batches = toBatches(writes, this.images);
-      if (batches.length > 0 && !allMet(batches, await this.writer.write(batches, this.images))) {
+      if (batches.length > 0 && !(await writeAll(this.writer, batches, this.images))) {
         throw fault(
           'P0003',
           'the statement did not change exactly one row; look for a trigger or rule that diverts it',
@@ -104,7 +102,7 @@ export class Judge {
 
   private async probe(layer: Net[]): Promise<Map<Net, Finding>> {
     const testable = layer.filter(
-      ({ kind, target }) => kind !== 'truncate' && (kind !== 'insert' || target.key.length > 0),
+      ({ kind, target }) => kind !== 'truncate' && !target.cascade && (kind !== 'insert' || target.key.length > 0),
     );
     const findings = new Map<Net, Finding>();
     for (const [net, found] of await this.misses(testable)) findings.set(net, { found });

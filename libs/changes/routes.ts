@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { DatabaseError, fault } from '../engines/engine.ts';
+import { DatabaseError, fault, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import type { BoundTable } from '../model/batch.ts';
 import { losesSilently } from '../model/conversion.ts';
@@ -8,6 +8,8 @@ import { type Shape, UNNAMED } from '../model/shape.ts';
 import type { Subscription } from '../model/subscription.ts';
 import type { ColumnType } from '../model/table.ts';
 import { formatTableName, type Table } from '../model/table.ts';
+import type { BoundCascade } from './cascades.ts';
+import { bindCascades } from './cascades.ts';
 
 /** Long enough to cost nothing, short enough to notice a trigger that someone adds. */
 const DESCRIPTION_LIFETIME_MS = 60_000;
@@ -27,6 +29,10 @@ export interface TargetTable extends BoundTable {
   order: 'free' | 'table' | 'group';
   /** Its rows may collide in ways that bytes do not show, so only one group may write to it at a time. */
   exclusive: boolean;
+  /** The columns of its keys whose hashes hold only for plain ASCII. */
+  caseless: number[];
+  /** Set where the key is a foreign key, and a write changes however many rows have it. */
+  cascade?: BoundCascade;
 }
 
 /** How the rows of one shape reach their target table. */
@@ -44,7 +50,11 @@ export class Router {
   private readonly ordinals = new Map<string, number>();
   private describedAt = 0;
 
-  constructor(private readonly writer: Pick<RowWriter, 'describe'>) {}
+  /** With `inStep` off, the tables are at different points of the log, as they are in a drain. */
+  constructor(
+    private readonly writer: Pick<RowWriter, 'describe'>,
+    private readonly inStep = true,
+  ) {}
 
   forget(): void {
     this.routes.clear();
@@ -69,9 +79,31 @@ export class Router {
       for (const shape of own) this.routes.set(shape, unknown);
     }
     for (const [i, subscription] of known.entries()) {
-      const own = siblings.get(subscription.name)!;
+      const own = siblings.get(subscription.name)!.filter(({ cascades }) => !cascades);
       const target = bindTable(subscription, tables[i], own, this.ordinalOf(subscription.name));
       for (const shape of own) this.routes.set(shape, target instanceof DatabaseError ? target : route(shape, target));
+      for (const shape of siblings.get(subscription.name)!.filter(({ cascades }) => cascades))
+        this.routes.set(shape, await this.bindCascade(shape, subscriptions));
+    }
+  }
+
+  private async bindCascade(shape: Shape, subscriptions: Map<string, Subscription>): Promise<Route | DatabaseError> {
+    const bindByKey = async (name: string, key: string[]) => {
+      const subscription = subscriptions.get(name);
+      if (name !== shape.subscription && !(this.inStep && subscription?.state === 'active')) return undefined;
+      const [table] = await this.writer.describe([subscription!.target]);
+      const columns = key.map((column) => ({ ...shape.columns[0]!, name: column }));
+      // These rows were never logged, so there is nothing to compare them with.
+      const own = { ...subscription!, key, conflictRule: 'K' as const };
+      const bound = bindTable(own, table, [{ subscription: name, columns }], this.ordinalOf(name));
+      if (bound instanceof DatabaseError) throw bound;
+      return bound;
+    };
+    try {
+      return route(shape, await bindCascades(shape, bindByKey));
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      return error;
     }
   }
 
@@ -126,6 +158,7 @@ function bindTable(
     isKey: all.map((index) => key.includes(index)),
     immutable: all.filter((index) => columns[index]!.immutable),
     uniques,
+    caseless: [...new Set([...key, ...uniques.flat()])].filter((index) => columns[index]!.equality === 'caseless'),
     order: table.hasSideEffects && !independent ? 'group' : everyChange ? 'table' : 'free',
     exclusive: !independent && (!plainKey || uniques.length < others.length),
   };

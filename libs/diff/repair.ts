@@ -1,11 +1,10 @@
-import { allMet } from '../changes/judge.ts';
+import { allMet } from '../changes/batches.ts';
+import { imagesOf } from '../changes/images.ts';
 import { fault, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { type Batch, type BoundTable, NO_IMAGE, type WriteKind } from '../model/batch.ts';
-import { ByteWriter } from '../wire/byte-writer.ts';
-import { NULL } from '../wire/row-images.ts';
 import type { Finding } from './differences.ts';
-import type { Row, TablePair } from './table-pair.ts';
+import type { TablePair } from './table-pair.ts';
 
 const ORDER: WriteKind[] = ['delete', 'update', 'insert'];
 
@@ -45,17 +44,6 @@ async function write(writer: RowWriter, pair: TablePair, findings: Finding[], re
     key: pair.keyless ? [] : pair.identity,
   };
   const all = [...pair.targetColumns.keys()];
-  const out = new ByteWriter();
-  const cells: number[] = [];
-  const imageOf = (row: Row) => {
-    for (const value of row) {
-      cells.push(value === null ? NULL : out.length);
-      if (value === null) continue;
-      out.int32(Buffer.byteLength(value));
-      out.text(value);
-    }
-    return cells.length - row.length;
-  };
   const batches = new Map<string, Batch>();
   /** The rows of a batch must be distinct, so each further copy of one goes in another layer. */
   const add = (kind: WriteKind, image: number, set: number[], layer = 0) => {
@@ -69,8 +57,8 @@ async function write(writer: RowWriter, pair: TablePair, findings: Finding[], re
       values: set.length > 0 ? image : NO_IMAGE,
     });
   };
-  for (const { kind, copies, expected, found, columns } of findings) {
-    const image = imageOf((expected ?? found)!);
+  for (const [i, { kind, copies, expected, found, columns }] of findings.entries()) {
+    const image = i * all.length;
     if (kind === 'changed' && !replace) add('update', image, columns);
     else {
       for (let copy = 0; copy < copies; copy++) {
@@ -80,7 +68,7 @@ async function write(writer: RowWriter, pair: TablePair, findings: Finding[], re
     }
   }
   const ordered = [...batches.values()].sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
-  const counts = await writer.write(ordered, { bytes: out.view(), cells: Int32Array.from(cells) });
+  const counts = await writer.write(ordered, imagesOf(findings.map(({ expected, found }) => (expected ?? found)!)));
   if (!allMet(ordered, counts))
     throw fault('P0003', 'the statement did not change exactly one row; look for a trigger or rule that diverts it');
 }

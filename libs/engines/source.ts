@@ -1,3 +1,4 @@
+import type { Cascade } from '../model/cascade.ts';
 import type { Operation } from '../model/change.ts';
 import type { AlterationHints, DefinedPartition, TableDefinition } from '../model/definition.ts';
 import type { Problem } from '../model/errors.ts';
@@ -133,6 +134,8 @@ export interface Relation {
   name?: TableName;
   columns: ShapeColumn[];
   partition?: Partition;
+  /** As in a shape. */
+  cascades?: Cascade[];
 }
 
 /** Receives committed transactions in commit order. Reading waits for a returned promise. */

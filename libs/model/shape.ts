@@ -1,3 +1,4 @@
+import type { Cascade } from './cascade.ts';
 import type { ColumnType, TableName } from './table.ts';
 
 export interface ShapeColumn extends ColumnType {
@@ -17,6 +18,11 @@ export interface Shape {
   columns: ShapeColumn[];
   /** Set when the rows lie in one partition of the subscribed table. */
   partition?: Partition;
+  /**
+   * Set when the columns are a foreign key, and a change stands for what the source did, unlogged, to every row with
+   * its old values. It lists the foreign keys through which that acted further.
+   */
+  cascades?: Cascade[];
 }
 
 export interface Partition extends TableName {

@@ -33,8 +33,11 @@ export interface ColumnType {
   scale?: number;
 }
 
-/** When the database calls two values equal: same bytes, same number (1.0 and 1.00), or by a rule of its own. */
-export type Equality = 'bytes' | 'number' | 'opaque';
+/**
+ * When the database calls two values equal: same bytes, same number (1.0 and 1.00), or by a rule of its own. `caseless`
+ * is such a rule that, for printable ASCII, overlooks at most letter case and trailing blanks.
+ */
+export type Equality = 'bytes' | 'number' | 'caseless' | 'opaque';
 
 export interface Column extends ColumnType {
   name: string;

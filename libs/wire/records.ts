@@ -53,14 +53,14 @@ export function encodeShape(shape: Shape): EncodedShape {
     (kind === 'float' ? size : padded ? 'p' : scale) ?? '',
   ]);
   const text = Buffer.from(
-    [shape.subscription, shape.partition ? JSON.stringify(shape.partition) : '', ...columns].join('\0'),
+    [shape.subscription, JSON.stringify(shape.cascades ?? shape.partition) ?? '', ...columns].join('\0'),
   );
   const id = createHash('sha256').update(text).digest().subarray(0, SHAPE_ID_BYTES);
   return { ...shape, encoded: Buffer.concat([id, text]) };
 }
 
 export function decodeShape(encoded: Buffer): EncodedShape {
-  const [subscription = '', partition, ...fields] = encoded.toString('utf8', SHAPE_ID_BYTES).split('\0');
+  const [subscription = '', extra, ...fields] = encoded.toString('utf8', SHAPE_ID_BYTES).split('\0');
   const columns = Array.from({ length: fields.length / 3 }, (_, i): ShapeColumn => {
     const [named = '', type, detail] = fields.slice(3 * i, 3 * i + 3);
     const flag = named.charCodeAt(0) - FIRST_FLAG;
@@ -75,7 +75,8 @@ export function decodeShape(encoded: Buffer): EncodedShape {
   return {
     subscription,
     columns,
-    partition: partition ? JSON.parse(partition) : undefined,
+    partition: extra?.startsWith('{') ? JSON.parse(extra) : undefined,
+    ...(extra?.startsWith('[') && { cascades: JSON.parse(extra) }),
     encoded: Buffer.from(encoded),
   };
 }

@@ -16,7 +16,7 @@ export async function drain(transaction: TargetTransaction, names: string[], che
   const draining = names.map((name) => subscriptions.get(name)!);
   const destination = {
     writer,
-    router: new Router(writer),
+    router: new Router(writer, false),
     subscriptions: new Map(draining.map((one) => [one.name, asActive(one)])),
   };
   const reader = new RecordReader();

@@ -65,8 +65,8 @@ export class CompactEncoder extends MessageWriter implements Encoder {
     this.marker(transaction);
   }
 
-  table({ name }: SourceSubscription, { columns, partition }: Relation): TableSink {
-    const shape = encodeShape({ subscription: name, columns, partition });
+  table({ name }: SourceSubscription, { columns, partition, cascades }: Relation): TableSink {
+    const shape = encodeShape({ subscription: name, columns, partition, cascades });
     return (transaction, operation, bytes, start, end) => this.change(transaction, operation, shape, bytes, start, end);
   }
 }

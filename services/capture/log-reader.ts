@@ -14,6 +14,8 @@ import { Routes } from './routes.ts';
 /** How long one full queue may hold up the others. */
 const PARK_AFTER_MS = 2000;
 
+const UNLOGGED_CASCADE = 'a foreign key may have changed its rows, which the source does not log';
+
 export interface ReaderEvents {
   /** A marker that needs the control tables. The log waits for it. */
   marker(text: string, transaction: Transaction, lanes: Lane[]): Promise<void>;
@@ -85,6 +87,11 @@ export class LogReader implements LogHandler {
       if (!route.isDue(transaction) || route.offer(transaction, operation, bytes, start, end)) continue;
       const row = Buffer.from(bytes.subarray(start, end));
       this.hold(route.lane, () => route.admit(transaction, operation, row));
+    }
+    if (!relation.cascades) return;
+    for (const { lane, subscription } of this.routes.beyond(relation, transaction)) {
+      if (!subscription.outOfSync)
+        this.hold(lane, () => this.events.lost(lane, subscription, UNLOGGED_CASCADE, transaction.position));
     }
   }
 

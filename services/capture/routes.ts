@@ -1,5 +1,6 @@
 import { FIRST_SNAPSHOT, type SourceSubscription } from '../../libs/control/send-queues.ts';
 import type { Relation } from '../../libs/engines/source.ts';
+import { cascadesBelow } from '../../libs/model/cascade.ts';
 import type { Operation } from '../../libs/model/change.ts';
 import type { RowGuard } from '../../libs/schema/row-guard.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
@@ -30,7 +31,10 @@ class Route {
     private readonly relation: Relation,
   ) {
     this.lane = subscriber.lane;
-    this.sink = subscriber.follower ? undefined : this.lane.encoder.table(subscriber.subscription, relation);
+    this.sink =
+      subscriber.follower && !relation.cascades
+        ? undefined
+        : this.lane.encoder.table(subscriber.subscription, relation);
   }
 
   isDue(transaction: Transaction): boolean {
@@ -59,12 +63,14 @@ class Route {
 /** Which subscriptions of a reader's lanes take which tables. */
 export class Routes {
   private known = new WeakMap<Relation, Route[]>();
+  private unreached = new WeakMap<Relation, Subscriber[]>();
   private taken?: Set<string>;
 
   constructor(private readonly lanes: () => Lane[]) {}
 
   forget(): void {
     this.known = new WeakMap();
+    this.unreached = new WeakMap();
     this.taken = undefined;
   }
 
@@ -90,6 +96,26 @@ export class Routes {
     );
   }
 
+  /** Those that a cascade reaches, and whose queue cannot carry it out: it lacks a table on the way, or has no target. */
+  beyond(relation: Relation, transaction: Transaction): Subscriber[] {
+    const all = this.unreached.get(relation) ?? this.findUnreached(relation);
+    // Each is told once, however many rows follow.
+    this.unreached.set(
+      relation,
+      all.filter((one) => !isDue(one, transaction)),
+    );
+    return all.filter((one) => isDue(one, transaction));
+  }
+
+  private findUnreached({ ids, cascades = [] }: Relation): Subscriber[] {
+    const reached = [ids[0]!, ...cascades.map(({ child }) => child)];
+    return this.subscribers(reached).filter(({ lane, tableId }) => {
+      const names = this.namesIn(lane);
+      const above = (id: string) => cascadesBelow(id, cascades).some(({ child }) => child === tableId);
+      return lane.definition.publication || reached.some((id) => !names.has(id) && above(id));
+    });
+  }
+
   /** Given a transaction, only those that it is due to. */
   subscribers(tableIds: string[], transaction?: Transaction): Subscriber[] {
     return this.all().filter((one) => tableIds.includes(one.tableId) && (!transaction || isDue(one, transaction)));
@@ -105,10 +131,34 @@ export class Routes {
     );
   }
 
-  private learn(relation: Relation): Route[] {
-    const routes = this.subscribers(relation.ids).map(
-      (one) => new Route(one, one.tableId === relation.ids[0] ? { ...relation, partition: undefined } : relation),
+  /** The lane's subscriptions, by their tables' ids. */
+  private namesIn(lane: Lane): Map<string, string> {
+    return new Map(
+      this.all().flatMap((one) => (one.lane === lane ? [[one.tableId, one.subscription.name] as const] : [])),
     );
+  }
+
+  private cascadeRoutes(relation: Relation): Route[] {
+    return this.subscribers(relation.ids)
+      .filter(({ lane }) => !lane.definition.publication)
+      .map((one) => {
+        const names = this.namesIn(one.lane);
+        const cascades = relation.cascades!.filter(({ parent, child }) => names.has(parent) && names.has(child));
+        const named = cascades.map((rule) => ({
+          ...rule,
+          parent: names.get(rule.parent)!,
+          child: names.get(rule.child)!,
+        }));
+        return new Route(one, { ...relation, cascades: named });
+      });
+  }
+
+  private learn(relation: Relation): Route[] {
+    const routes = relation.cascades
+      ? this.cascadeRoutes(relation)
+      : this.subscribers(relation.ids).map(
+          (one) => new Route(one, one.tableId === relation.ids[0] ? { ...relation, partition: undefined } : relation),
+        );
     this.known.set(relation, routes);
     return routes;
   }

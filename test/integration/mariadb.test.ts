@@ -8,6 +8,7 @@ import { Flow, type Mode } from '../support/flow.ts';
 import { MariaDatabase } from '../support/maria-database.ts';
 import { chinook, outsideFile } from '../support/outside-data.ts';
 import { until } from '../support/qrelay.ts';
+import { seededIntegers } from '../support/random.ts';
 import { keepWriting } from '../support/writer.ts';
 
 let server: MariaDbServer;
@@ -232,6 +233,92 @@ test.for([
   expect(await flow.cli('wait')).toMatchObject({ code: 1, output: expect.stringContaining(reason) });
   await flow.ok('refresh', 't', '--yes');
   await flow.expectSame('t');
+});
+
+const FAMILY = `
+  CREATE TABLE users (id int PRIMARY KEY, code varchar(9) UNIQUE, boss int, FOREIGN KEY (boss) REFERENCES users (id) ON DELETE CASCADE);
+  CREATE TABLE posts (id int PRIMARY KEY, user int, FOREIGN KEY (user) REFERENCES users (id) ON DELETE CASCADE ON UPDATE CASCADE);
+  CREATE TABLE likes (post int, FOREIGN KEY (post) REFERENCES posts (id) ON DELETE CASCADE);
+  CREATE TABLE tags (id int PRIMARY KEY, code varchar(9), FOREIGN KEY (code) REFERENCES users (code) ON DELETE SET NULL ON UPDATE CASCADE)`;
+
+test.for(['maria', 'postgres'] as const)('what foreign keys do unlogged is done at the target too: %s', async (to) => {
+  const flow = await flowOf('maria', to, FAMILY);
+  await flow.start();
+  const below = seededIntegers(5);
+  const id = () => 1 + below(12);
+  const statements = [
+    () => `INSERT IGNORE INTO users VALUES (${id()}, 'c${id()}', nullif(${below(4) * below(4)}, 0))`,
+    () => `INSERT IGNORE INTO users VALUES (${id()}, 'c${id()}', NULL)`,
+    () => `INSERT IGNORE INTO posts SELECT seq + ${below(40)}, ${id()} FROM seq_1_to_5`,
+    () => `INSERT INTO likes SELECT id FROM posts WHERE id % 5 = ${below(5)}`,
+    () => `REPLACE INTO tags SELECT id, code FROM users WHERE id = ${id()}`,
+    () => `UPDATE IGNORE users SET id = ${id()}, code = 'c${id()}' WHERE id = ${id()}`,
+    () => `DELETE FROM users WHERE id IN (${id()}, ${id()})`,
+  ];
+  const values = async (database, table: string) =>
+    (await database.query(`SELECT * FROM ${table}`)).map((row) => JSON.stringify(row)).sort();
+  for (let round = 0; round < 3; round++) {
+    await flow.source.query(Array.from({ length: 200 }, () => statements[below(statements.length)]()).join(';'));
+    if (round === 1)
+      await flow.source.query(`DELETE FROM tags; ALTER TABLE tags ADD FOREIGN KEY (id) REFERENCES users (id) ON DELETE CASCADE;
+      INSERT INTO tags SELECT id, code FROM users; DELETE FROM users ORDER BY id DESC LIMIT 1`);
+    if (round === 2)
+      await flow.source.query('SET foreign_key_checks = 0; DELETE FROM users; SET foreign_key_checks = 1');
+    await flow.wait();
+    for (const table of ['users', 'posts', 'likes', 'tags'])
+      expect(await values(flow.target, table), table).toEqual(await values(flow.source, table));
+  }
+  expect(await flow.target.value('SELECT count(*) > 0 FROM likes')).toMatch(/1|t/);
+  expect(await exceptionsOf(flow, 'reason, sqlerrmc')).toEqual([]);
+});
+
+test('a cascade waits with a stopped table, and one that cannot be followed is never silent', async () => {
+  const flow = await flowOf(
+    'maria',
+    'postgres',
+    `${FAMILY}; INSERT INTO users (id) VALUES (1), (2); INSERT INTO posts VALUES (1, 1), (2, 2); INSERT INTO likes VALUES (1), (2)`,
+  );
+  flow.subscribe([{ table: 'posts' }, { table: 'likes' }]);
+  await flow.start();
+  await flow.ok('stop', 'posts');
+  await flow.source.query('DELETE FROM users WHERE id = 1');
+  await until(() => flow.target.value(`SELECT 1 FROM ${flow.settings.controlSchema}.qrelay_spill`));
+  await flow.ok('start', 'posts');
+  await flow.wait();
+  expect(await flow.target.rows('posts')).toEqual(['(2,2)']);
+  expect(await exceptionsOf(flow, 'sqlerrmc')).toEqual([{ sqlerrmc: expect.stringMatching(/likes.*diff --repair/) }]);
+  await flow.cli('diff', '--repair');
+  expect(await flow.target.rows('likes')).toEqual(['(2)']);
+
+  flow.subscribe([{ table: 'likes' }]);
+  await flow.ok('setup', '--prune');
+  await flow.source.query('DELETE FROM users');
+  expect(await flow.cli('wait')).toMatchObject({
+    code: 1,
+    output: expect.stringContaining('a foreign key may have changed'),
+  });
+});
+
+test('keys that differ only in case, blanks or accents keep their order', async () => {
+  const flow = await flowOf(
+    'maria',
+    'maria',
+    'CREATE TABLE t (name varchar(9) PRIMARY KEY, mail varchar(9) UNIQUE, n int)',
+  );
+  await flow.start();
+  await flow.stopServices();
+  const below = seededIntegers(3);
+  const word = () => `'${['e', 'E', 'e ', 'é', 'ab', 'Ab', 'aB ', 'z'][below(8)]}'`;
+  const statements = [
+    () => `REPLACE INTO t VALUES (${word()}, ${word()}, ${below(99)})`,
+    () => `UPDATE IGNORE t SET name = ${word()} WHERE name = ${word()}`,
+    () => `UPDATE t SET n = n + 1 WHERE name = ${word()}`,
+    () => `DELETE FROM t WHERE name = ${word()}`,
+  ];
+  await flow.source.query(Array.from({ length: 1500 }, () => statements[below(4)]()).join(';'));
+  await flow.start();
+  await flow.expectSame();
+  expect(await exceptionsOf(flow, 'reason')).toEqual([]);
 });
 
 test('every fault is reported with SQL that mends it', async () => {

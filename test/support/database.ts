@@ -67,7 +67,7 @@ export class TestDatabase {
   /** Users' tables and partitions, quoted. */
   tables() {
     return this.column(`SELECT format('%I.%I', schemaname, tablename) FROM pg_tables
-                         WHERE schemaname NOT IN ('pg_catalog', 'information_schema', 'asn') ORDER BY 1`);
+                         WHERE schemaname NOT IN ('pg_catalog', 'information_schema') AND schemaname !~ '^asn(_|$)' ORDER BY 1`);
   }
 
   /** A connection for holding a transaction open. Release it. */

@@ -12,7 +12,7 @@ export interface MyBlueprint {
   options: string;
 }
 
-export async function readBlueprint(session: SqlSession, table: MyTable): Promise<Blueprint> {
+export async function showCreateTable(session: SqlSession, table: TableName): Promise<MyBlueprint> {
   const [row] = await session.query(raw(`SHOW CREATE TABLE ${qualified(table)}`));
   const text = row!['create table']!;
   const start = text.indexOf(' (\n', `CREATE TABLE ${quote(table.name)}`.length) + 3;
@@ -21,7 +21,11 @@ export async function readBlueprint(session: SqlSession, table: MyTable): Promis
     .slice(start, end)
     .split(/,\n(?= {2})/)
     .map((line) => line.trim());
-  const native: MyBlueprint = { lines, options: text.slice(end + 3) };
+  return { lines, options: text.slice(end + 3) };
+}
+
+export async function readBlueprint(session: SqlSession, table: MyTable): Promise<Blueprint> {
+  const native = await showCreateTable(session, table);
   const { engine, nameCase } = session.dialect;
   const indexes = table.indexes.filter(({ plain, unique }) => plain && !unique).map(({ columns }) => columns);
   return { table, engine, nameCase, indexes, native };

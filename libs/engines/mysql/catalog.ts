@@ -170,9 +170,13 @@ function toColumn(row: SqlRow, isCheckedJson: boolean): MyColumn {
   };
 }
 
+/** Those of one language may call two ASCII letters equal, or a pair of them one. */
+const PLAIN_COLLATIONS = /^[a-z\d]+_(bin|(general|swedish|unicode|unicode_520|0900|uca1400)(_nopad)?(_a[is])?_c[is])$/;
+
 /** Most collations call "a", "A" and "a " equal, and even the older binary ones ignore trailing blanks. */
 function equalityOf(kind: Column['kind'], collation: string | null): Equality {
-  if (kind === 'text') return /(_nopad_bin|_0900_bin)$/.test(collation ?? '') ? 'bytes' : 'opaque';
+  if (kind === 'text' && /(_nopad_bin|_0900_bin)$/.test(collation ?? '')) return 'bytes';
+  if (kind === 'text') return PLAIN_COLLATIONS.test(collation ?? '') ? 'caseless' : 'opaque';
   return kind === 'float' || kind === 'json' || kind === 'other' ? 'opaque' : 'bytes';
 }
 

@@ -10,7 +10,7 @@ import {
   type ReferentialAction,
 } from '../cutover.ts';
 import type { SqlSession } from '../engine.ts';
-import { type MyBlueprint, readBlueprint } from './blueprint.ts';
+import { showCreateTable } from './blueprint.ts';
 import type { MyColumn, MyTable } from './catalog.ts';
 import { qualified, quote } from './dialect.ts';
 
@@ -34,8 +34,8 @@ export function wordsOf(line: string): string[] {
 }
 
 /** The catalog's own tables give defaults differently on each server, and MySQL's cache the counter for a day. */
-export async function showTable(session: SqlSession, table: Table) {
-  const { lines, options } = (await readBlueprint(session, table as MyTable)).native as MyBlueprint;
+export async function showTable(session: SqlSession, table: TableName) {
+  const { lines, options } = await showCreateTable(session, table);
   const split = lines.map(wordsOf);
   return { lines: split, options, column: (name: string) => split.find(([first]) => first === quote(name))! };
 }
@@ -103,7 +103,7 @@ export async function readFittings(session: SqlSession, table: Table): Promise<F
 }
 
 /** The actions come from the table's text, since MariaDB hides them in its catalog from one who may only read. */
-async function readForeignKeys(session: SqlSession, { schema, name }: Table, lines: string[][]) {
+export async function readForeignKeys(session: SqlSession, { schema, name }: TableName, lines: string[][]) {
   const rows = await session.query(sql`
     SELECT constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name
       FROM information_schema.key_column_usage

@@ -49,7 +49,10 @@ export class BatchStatements {
         const value = (part: Part, i: number) => this.script.value(this.columns[part][i]!, row[part][i]!);
         const verb = kind === 'delete' ? `DELETE FROM ${table}` : `UPDATE ${table} SET ${this.assignments('', value)}`;
         const conditions = [...this.keyTests('', value), ...this.checkTests('', value)];
-        this.script.add(`${verb} WHERE ${conditions.join(' AND ')} LIMIT 1`, onResult);
+        this.script.add(
+          `${verb} WHERE ${conditions.join(' AND ')}${this.batch.key.length === 0 ? ' LIMIT 1' : ''}`,
+          onResult,
+        );
       },
       (derived) => {
         const joined = `${derived} STRAIGHT_JOIN ${this.indexed()} ON ${[...this.keyTests('t.', this.joined), ...this.checkTests('t.', this.joined)].join(' AND ')}`;

@@ -6,6 +6,7 @@ import type { Transaction } from '../../../wire/records.ts';
 import type { LogHandler } from '../../source.ts';
 import type { MyDatabase } from '../database.ts';
 import { taggedGtids } from '../gtid-set.ts';
+import { Cascades } from './cascades.ts';
 import type { Charset } from './charsets.ts';
 import { effectOf } from './effects.ts';
 import * as Event from './events.ts';
@@ -18,6 +19,9 @@ import { LoggedTables } from './tables.ts';
 
 const MARIADB_FLAGS = Event.HEADER_BYTES + 12;
 const [STANDALONE, PREPARES_XA] = [1, 64];
+const ROWS_FLAGS = Event.HEADER_BYTES + 6;
+const NO_FOREIGN_KEY_CHECKS = 2;
+const IGNORABLE = 0x80;
 const SHORT_STATEMENT_BYTES = 400;
 
 type Pending = Promise<void> | undefined;
@@ -28,6 +32,7 @@ export class BinlogDecoder {
   transaction?: Transaction;
   private readonly spool = new Spool();
   private readonly tables: LoggedTables;
+  private readonly cascades: Cascades;
   /** XA transactions are logged when they are prepared, and may be committed or rolled back much later. */
   private readonly prepared = new Map<string, Group>();
   private group?: Group;
@@ -45,6 +50,7 @@ export class BinlogDecoder {
     private readonly handler: LogHandler,
   ) {
     this.tables = new LoggedTables(db);
+    this.cascades = new Cascades(db);
   }
 
   /** The event comes without its checksum. The next must wait for a returned promise. */
@@ -53,6 +59,9 @@ export class BinlogDecoder {
     if (ROWS_KINDS[type] || type === Event.PARTIAL_UPDATE_ROWS) return void this.rows(event);
     switch (type) {
       case Event.TABLE_MAP: {
+        const captured = this.handler.tableIds();
+        if (!this.isRepeat && !this.cascades.isCurrent(captured))
+          return this.cascades.read(captured).then(() => this.decode(event));
         const table = this.isRepeat ? undefined : this.tables.map(event);
         return table && !table.layout && this.wants(table.id) ? this.tables.learn(table, event) : undefined;
       }
@@ -95,7 +104,7 @@ export class BinlogDecoder {
   }
 
   private wants(id: string): boolean {
-    return id === this.markerTableId || this.handler.tableIds().has(id);
+    return id === this.markerTableId || this.handler.tableIds().has(id) || this.cascades.isParent(id);
   }
 
   private begin(event: Buffer): void {
@@ -118,13 +127,13 @@ export class BinlogDecoder {
       event[4] === Event.PARTIAL_UPDATE_ROWS
         ? 'JSON was logged in part: clear binlog_row_value_options'
         : table.layout!;
-    if (typeof layout === 'string') this.group!.add({ kind: 'unlogged', ids: [table.id], reason: whyUnread(layout) });
-    else
-      this.group!.add({
-        kind: table.id === this.markerTableId ? 'marker' : 'rows',
-        layout,
-        body: this.spool.put(event),
-      });
+    if (typeof layout === 'string') {
+      this.group!.add({ kind: 'unlogged', ids: this.cascades.reachedFrom(table.id), reason: whyUnread(layout) });
+      return;
+    }
+    const kind = table.id === this.markerTableId ? 'marker' : 'rows';
+    const cascader = event[ROWS_FLAGS]! & NO_FOREIGN_KEY_CHECKS ? undefined : this.cascades.of(layout.relation);
+    this.group!.add({ kind, layout, cascader, body: this.spool.put(event) });
   }
 
   private query(query: LoggedQuery): Pending {
@@ -157,7 +166,12 @@ export class BinlogDecoder {
   private async statement({ schema, text, collation }: LoggedQuery): Promise<void> {
     const charset =
       collation === undefined || isAscii(text) ? undefined : await this.tables.charsets.ofCollation(collation);
-    const effect = await effectOf(this.db, tokenize(decodeLeniently(text, charset)), schema, this.handler.tableIds());
+    const tokens = tokenize(decodeLeniently(text, charset));
+    const effect = await effectOf(this.db, tokens, schema, this.handler.tableIds(), this.cascades);
+    if (this.cascades.follow(tokens, this.transaction!.position) && effect?.kind === 'altered') {
+      const reason = 'a foreign key was dropped while capture was behind, and may have changed rows before that';
+      this.group!.add({ kind: 'unlogged', ids: effect.tables.map(([id]) => id), reason });
+    }
     if (effect && effect.kind !== 'truncate') this.group!.add(effect);
     const relation = effect?.kind === 'truncate' && (await this.tables.relationOf(effect.table));
     if (relation) this.group!.add({ kind: 'truncate', relation });
@@ -183,8 +197,6 @@ export class BinlogDecoder {
     return replaying ? replaying.then(() => handler.commit()) : handler.commit();
   }
 }
-
-const IGNORABLE = 0x80;
 
 /** A statement may hold raw bytes in its strings, which say nothing of the tables that it names. */
 function decodeLeniently(text: Buffer, charset: Charset | undefined): string {

@@ -3,6 +3,7 @@ import type { AlterationHints } from '../../../model/definition.ts';
 import { formatTableName, type TableName } from '../../../model/table.ts';
 import type { SqlSession } from '../../engine.ts';
 import { readAlterTable, readRenames } from './alter-table.ts';
+import type { Cascades } from './cascades.ts';
 import { type Token, tableAt } from './statement.ts';
 
 /** What a statement that was logged as text did to the rows of the tables that are captured. */
@@ -22,6 +23,7 @@ export async function effectOf(
   tokens: Token[],
   schema: string,
   captured: ReadonlySet<string>,
+  cascades: Pick<Cascades, 'reachedFrom'>,
 ): Promise<Effect | undefined> {
   const [verb = '', object = ''] = tokens.map(({ word }) => word);
   const [server] = await session.query(sql`SELECT @@lower_case_table_names AS folds`);
@@ -47,7 +49,14 @@ export async function effectOf(
     // An insert only reads the other tables that it names.
     const into = /^ (INSERT|REPLACE) /.test(outline) ? tokens.findIndex(({ word }) => word === 'INTO') : -1;
     const written = into > 0 && into < 4 ? [stored(tableAt(tokens, into + 1, schema))] : named;
-    return unlogged((await reachesFurther(session, named)) ? [...captured] : among(written), AS_STATEMENT);
+    return unlogged(
+      (await reachesFurther(session, named))
+        ? [...captured]
+        : [...new Set(written.flatMap((name) => cascades.reachedFrom(formatTableName(name))))].filter((id) =>
+            captured.has(id),
+          ),
+      AS_STATEMENT,
+    );
   }
   if (/^ (DROP|CREATE OR REPLACE) (DATABASE|SCHEMA) /.test(outline)) {
     const prefixes = named.map(({ name }) => formatTableName({ schema: name, name: 't' }).slice(0, -1));

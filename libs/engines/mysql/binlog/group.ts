@@ -4,13 +4,14 @@ import type { Body, Spool } from '../../../runtime/spool.ts';
 import { ImageReader, NULL, textAt } from '../../../wire/row-images.ts';
 import { MarkerTable } from '../../common/marker-table.ts';
 import type { LogHandler, Relation } from '../../source.ts';
+import type { Cascader } from './cascades.ts';
 import type { Effect } from './effects.ts';
 import { Undecodable } from './events.ts';
 import { readRows } from './rows.ts';
 import type { RowLayout } from './tables.ts';
 
 export type Entry =
-  | { kind: 'rows' | 'marker'; layout: RowLayout; body: Body }
+  | { kind: 'rows' | 'marker'; layout: RowLayout; cascader: Cascader | undefined; body: Body }
   | { kind: 'truncate'; relation: Relation }
   | Exclude<Effect, { kind: 'truncate' }>;
 
@@ -68,7 +69,11 @@ export class Group {
 
 const markers = new ImageReader();
 
-function replayRows(event: Buffer, { kind, layout }: Extract<Entry, { body: Body }>, handler: LogHandler): void {
+function replayRows(
+  event: Buffer,
+  { kind, layout, cascader }: Extract<Entry, { body: Body }>,
+  handler: LogHandler,
+): void {
   const { relation } = layout;
   const mark = (_operation: Operation, images: Buffer, end: number) => {
     markers.read(images, 0, end, relation);
@@ -79,12 +84,12 @@ function replayRows(event: Buffer, { kind, layout }: Extract<Entry, { body: Body
     const text = MarkerTable.markerOf(id, body);
     if (text !== undefined) handler.marker(text);
   };
+  const change: typeof mark = (operation, images, end) => {
+    handler.change(operation, relation, images, 0, end);
+    cascader?.(operation, images, end, handler);
+  };
   try {
-    readRows(
-      event,
-      layout,
-      kind === 'marker' ? mark : (operation, images, end) => handler.change(operation, relation, images, 0, end),
-    );
+    readRows(event, layout, kind === 'marker' ? mark : change);
   } catch (error) {
     if (!(error instanceof Undecodable)) throw error;
     handler.unlogged(relation.ids, whyUnread(error.message));
