@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import type { QueueMapConfig } from '../config/config.ts';
 import { findQueueMap } from '../config/config.ts';
+import type { TablePattern } from '../config/table-pattern.ts';
 import { matchTables, parseTablePattern } from '../config/table-pattern.ts';
 import type { Control } from '../control/control.ts';
 import { readInstallation } from '../control/installations.ts';
@@ -10,6 +11,7 @@ import { readReceiveQueue } from '../control/receive-queues.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { UsageError } from '../model/errors.ts';
+import type { TableName } from '../model/table.ts';
 import { command } from './advice.ts';
 import type { Connections } from './connections.ts';
 
@@ -78,7 +80,7 @@ export async function findNamed(connections: Connections, name: string): Promise
     const own = tables.filter(
       ({ subscription }) => subscription.name === (owner ? name.slice(owner.name.length + 1) : name),
     );
-    const byTable = pattern ? matchTables(pattern, tables, control.session.dialect.defaultSchema) : [];
+    const byTable = pattern ? matchSubscribed(pattern, tables, control.session.dialect.defaultSchema) : [];
     const matches = (owner || byTable.length === 0) && own.length > 0 ? own : byTable;
     found.push(...matches.map(({ subscription }) => ({ map, subscription })));
   }
@@ -91,4 +93,16 @@ export async function findNamed(connections: Connections, name: string): Promise
   }
   const choices = found.map(({ map, subscription }) => `${map.name}/${subscription.name}`);
   throw new UsageError(`"${name}" could mean several subscriptions.`, `Use one of: ${choices.join(', ')}.`);
+}
+
+/** The target cannot tell the source's default schema, so a name with none may be in any. */
+function matchSubscribed<Table extends TableName>(
+  pattern: TablePattern,
+  tables: Table[],
+  likelySchema: string,
+): Table[] {
+  const likely = matchTables(pattern, tables, likelySchema);
+  return likely.length > 0
+    ? likely
+    : matchTables({ ...pattern, schema: pattern.schema ?? { text: '*', quoted: false } }, tables, '');
 }

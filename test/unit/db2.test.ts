@@ -1,11 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { floatText } from '../../libs/engines/common/floats.ts';
 import { translate } from '../../libs/engines/db2/errors.ts';
 import { db2Fitter, typed } from '../../libs/engines/db2/parameters.ts';
 import { KeyedRewind, KeylessRewind } from '../../libs/engines/db2/rewind.ts';
 import { columnType } from '../../libs/engines/db2/types.ts';
 import { parseUrl } from '../../libs/engines/db2/url.ts';
-import { decimalText, floatText, textOf } from '../../libs/engines/db2/values.ts';
+import { decimalText, textOf } from '../../libs/engines/db2/values.ts';
 
 const seeded = { seed: 2, numRuns: 2000 };
 const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
@@ -115,15 +116,12 @@ test("numbers and times are read in PostgreSQL's forms", () => {
   };
   for (const [given, expected] of Object.entries({ ...decimals, sNaN: 'NaN', '-Infinity': '-Infinity' }))
     expect(decimalText(given)).toBe(expected);
-  expect([0.1, 1e6, 1e-5].map((value) => floatText(Math.fround(value), true))).toEqual(['0.1', '1e+06', '1e-05']);
-  expect([1e14, 1e15, 0.0001].map((value) => floatText(value, false))).toEqual(['100000000000000', '1e+15', '0.0001']);
+  expect([0.1, 1e6, 1e-5].map((value) => floatText(Math.fround(value), 4))).toEqual(['0.1', '1e+06', '1e-05']);
+  expect([1e14, 1e15, 0.0001].map((value) => floatText(value))).toEqual(['100000000000000', '1e+15', '0.0001']);
   const finite = { noNaN: true, noDefaultInfinity: true };
   fc.assert(
     fc.property(fc.float(finite), fc.double(finite), (single, double) => {
-      expect([Math.fround(Number(floatText(single, true))), Number(floatText(double, false))]).toEqual([
-        single,
-        double,
-      ]);
+      expect([Math.fround(Number(floatText(single, 4))), Number(floatText(double))]).toEqual([single, double]);
     }),
     seeded,
   );

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { floatText } from '../../libs/engines/common/floats.ts';
 import { effectOfDdl } from '../../libs/engines/oracle/ddl.ts';
 import { translate } from '../../libs/engines/oracle/errors.ts';
 import { oracleFitter } from '../../libs/engines/oracle/fitters.ts';
@@ -8,7 +9,7 @@ import { parseRedo, UnreadableRedo } from '../../libs/engines/oracle/redo-parser
 import { fromStored } from '../../libs/engines/oracle/stored-values.ts';
 import { TransactionBuffer } from '../../libs/engines/oracle/transaction-buffer.ts';
 import { connectionAttributes } from '../../libs/engines/oracle/url.ts';
-import { floatText, fromOracle, toOracleMoment } from '../../libs/engines/oracle/values.ts';
+import { fromOracle, toOracleMoment } from '../../libs/engines/oracle/values.ts';
 import { Spool } from '../../libs/runtime/spool.ts';
 
 const SEEDED = { seed: 19, numRuns: 150 };
@@ -138,7 +139,7 @@ describe('values', () => {
 
   test('every single-precision float reads back as itself', () => {
     fc.assert(
-      fc.property(fc.float(), (value) => void expect(Math.fround(Number(floatText(value, 4)))).toBe(value + 0)),
+      fc.property(fc.float(), (value) => void expect(Math.fround(Number(floatText(value, 4)))).toBe(value)),
       SEEDED,
     );
   });

@@ -115,6 +115,8 @@ export abstract class StatementWriter<Connection extends SqlConnection> implemen
   }
 
   async bulkInsert(table: Table, names: string[], lines: Readable): Promise<number> {
+    // The source may fail while this waits, and its stream must not be left with no listener.
+    lines.on('error', () => {});
     const set = names.map((name) => table.columns.find((column) => column.name === name)!);
     const fitters = set.map((column) => this.fitterOf(column));
     const shape = { columns: set.map((column) => ({ ...column, identity: false })) };

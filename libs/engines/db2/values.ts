@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { floatText } from '../common/floats.ts';
 import type { Value } from '../common/text-batch.ts';
 import { fault } from '../engine.ts';
 import type { Db2Column } from './catalog.ts';
@@ -39,7 +40,7 @@ export function textOf(column: Db2Column, cell: Cell | undefined): Value {
     case 'decimal':
       return decimalText(cell as string);
     case 'float':
-      return floatText(cell as number, column.size === 4);
+      return floatText(cell as number, column.size);
     case 'timestamp': {
       const [, date, hours, minutes, seconds, fraction] = /^(.{10}).(\d\d).(\d\d).(\d\d)\.?(\d*?)0*$/.exec(
         cell as string,
@@ -68,18 +69,4 @@ export function decimalText(text: string): string {
   const before = digits.slice(0, Math.max(point, 0)).replace(/^0+/, '') || '0';
   const after = digits.slice(Math.max(point, 0));
   return `${/[1-9]/.test(digits) ? sign : ''}${before}${after && `.${after}`}`;
-}
-
-/** The fewest digits that read back as the same number, laid out as PostgreSQL does. */
-export function floatText(value: number, isSingle: boolean): string {
-  if (Object.is(value, -0)) return '-0';
-  let short = value;
-  for (let digits = 9; isSingle && digits > 0; digits--) {
-    const shorter = Number(value.toPrecision(digits));
-    if (Math.fround(shorter) === Math.fround(value)) short = shorter;
-  }
-  const [mantissa, power] = short.toExponential().split('e') as [string, string];
-  const exponent = Number(power);
-  if (exponent >= -4 && exponent < (isSingle ? 6 : 15)) return String(short);
-  return `${mantissa}e${power[0]}${power.slice(1).padStart(2, '0')}`;
 }

@@ -183,7 +183,7 @@ export class BatchStatements {
       const [found, expected] = [`${alias}${quote(name)}`, value('check', i)];
       if (baseType === 'jsonb') return `${found} <=> CAST(${expected} AS JSON)`;
       if (kind === 'binary')
-        return `SHA2(${baseType === 'geometry' ? `UNHEX(HEX(${found}))` : found}, 256) <=> SHA2(${expected}, 256)`;
+        return `SHA2(${baseType === 'geometry' ? `CAST(${found} AS BINARY)` : found}, 256) <=> SHA2(${expected}, 256)`;
       if (!charset) return `${found} <=> ${expected}`;
       const exact = `CAST(CONVERT(${found} USING utf8mb4) AS BINARY) <=> CAST(${expected} AS BINARY)`;
       // With no key, an index on the column is all that spares a scan.

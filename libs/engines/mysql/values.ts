@@ -1,23 +1,15 @@
 import { type Fitter, fitterOf, misfit } from '../common/exact-values.ts';
+import { floatText } from '../common/floats.ts';
 import type { Value } from '../common/text-batch.ts';
 import type { MyColumn } from './catalog.ts';
 import { literal, quote } from './dialect.ts';
 
-/** The shortest text that reads back as the same float. */
-export function floatText(value: number, size: number | undefined): string {
-  if (Object.is(value, -0)) return '-0';
-  for (let digits = 6; size === 4 && digits < 9; digits++) {
-    const short = Number(value.toPrecision(digits));
-    if (Math.fround(short) === value) return String(short);
-  }
-  return String(size === 4 ? Number(value.toPrecision(9)) : value);
-}
-
 /** An expression for the column that the driver hands over without loss: the server prints a FLOAT with six digits. */
-export function selected({ name, kind, declared }: MyColumn, alias = ''): string {
+export function selected({ name, kind, baseType, declared }: MyColumn, alias = ''): string {
   const column = `${alias}${quote(name)}`;
   if (kind === 'float') return `CAST(${column} AS DOUBLE)`;
-  if (kind === 'binary') return `HEX(${column})`;
+  // The driver would parse a geometry. HEX would give NULL for a value that is over half a packet long.
+  if (baseType === 'geometry') return `CAST(${column} AS BINARY)`;
   return /^(bit|year)|zerofill$/.test(declared) ? `${column} + 0` : column;
 }
 
@@ -25,7 +17,7 @@ export function selected({ name, kind, declared }: MyColumn, alias = ''): string
 export function textOf({ kind, size, scale }: MyColumn): (value: unknown) => Value {
   const convert = (value: unknown) => {
     if (kind === 'float') return floatText(value as number, size);
-    if (kind === 'binary') return `\\x${(value as string).toLowerCase()}`;
+    if (kind === 'binary') return `\\x${(value as Buffer).toString('hex')}`;
     const isTime = kind === 'time' || kind === 'timestamp' || kind === 'timestamptz';
     const text = isTime && scale ? (value as string).replace(/\.0*$|(\.\d*?[1-9])0*$/, '$1') : String(value);
     return kind === 'timestamptz' ? `${text}+00` : text;

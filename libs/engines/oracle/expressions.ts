@@ -1,10 +1,11 @@
 import { Sql } from 'sql-template-tag';
 import type { Column } from '../../model/table.ts';
+import { floatText } from '../common/floats.ts';
 import type { Value } from '../common/text-batch.ts';
 import { type BindType, typed } from './binds.ts';
 import { quote } from './dialect.ts';
 import { isLob } from './types.ts';
-import { DATE_MASK, floatText, fromOracle, TIMESTAMP_MASK, toOracleMoment, ZONED_MASK } from './values.ts';
+import { DATE_MASK, fromOracle, TIMESTAMP_MASK, toOracleMoment, ZONED_MASK } from './values.ts';
 
 // How a column's values get into and out of SQL. The driver's own numbers and dates are not exact, so text is used.
 

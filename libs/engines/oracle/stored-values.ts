@@ -1,6 +1,7 @@
 import type { Column } from '../../model/table.ts';
+import { floatText } from '../common/floats.ts';
 import { UnreadableRedo } from './redo-parser.ts';
-import { floatText, fromOracle } from './values.ts';
+import { fromOracle } from './values.ts';
 
 const NEGATIVE_END = 102;
 

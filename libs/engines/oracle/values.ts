@@ -1,4 +1,5 @@
 import type { Column } from '../../model/table.ts';
+import { floatText } from '../common/floats.ts';
 import { UnreadableRedo } from './redo-parser.ts';
 
 // Every session writes times with these masks, whether in TO_CHAR or in SQL_REDO.
@@ -51,16 +52,6 @@ function parseFloatText(text: string): number {
   if (/^nan$/i.test(text)) return Number.NaN;
   if (/^-?inf(inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
   return NUMBER.test(text) && /\d/.test(text) ? Number(text) : malformed('a number');
-}
-
-/** The shortest text that reads back as the same float of that many bytes. */
-export function floatText(value: number, size = 8): string {
-  if (size === 8 || !Number.isFinite(value)) return String(value);
-  const single = Math.fround(value);
-  for (let digits = 1; ; digits++) {
-    const short = Number(single.toPrecision(digits));
-    if (Math.fround(short) === single) return String(short);
-  }
 }
 
 const two = (value: number) => String(value).padStart(2, '0');

@@ -1,7 +1,7 @@
 import { SocketAddress } from 'node:net';
 import type { ByteWriter } from '../../../wire/byte-writer.ts';
+import { floatText } from '../../common/floats.ts';
 import type { TypeFacts } from '../types.ts';
-import { floatText } from '../values.ts';
 import type { Charset } from './charsets.ts';
 import { decimalBytes, decimalText } from './decimal.ts';
 import { jsonText } from './json.ts';
