@@ -94,3 +94,25 @@ export async function logSince(
     lost: !isComparable || positionOf(oldest) > position || positionOf(now) < position,
   };
 }
+
+/** The position of a place between two transactions that the log has reached. */
+export async function mariaDbPositionAt(session: SqlSession, file: string, offset: number): Promise<Position> {
+  const counted = (gtids: string) => positionOf({ numbering: 'mariadb', gtids, file, offset });
+  const latest = (await session.query(sql`SELECT @@gtid_binlog_pos AS gtids`))[0]!.gtids!;
+  if (parseDomains(latest).size <= 1) {
+    const next = await nextGtid(session, file, offset);
+    if (next === undefined) return counted(latest);
+    if ([...parseDomains(latest).keys()].every((domain) => parseDomains(next).has(domain))) return counted(next) - STEP;
+  }
+  // This reads the file from its start, and gives up at an event that is longer than a packet.
+  const { gtids } = (await session.query(sql`SELECT BINLOG_GTID_POS(${file}, ${offset}) AS gtids`))[0]!;
+  if (typeof gtids === 'string') return counted(gtids);
+  throw new QrelayError(`The source cannot tell its GTIDs at ${file}:${offset}.`, 'Run FLUSH BINARY LOGS there.');
+}
+
+async function nextGtid(session: SqlSession, file: string, offset: number): Promise<string | undefined> {
+  const [event] = await session.query(sql`SHOW BINLOG EVENTS IN ${file} FROM ${offset} LIMIT 1`);
+  if (!event || event.event_type === 'Gtid') return event && /GTID (\S+)/.exec(event.info!)![1];
+  if (event.event_type === 'Rotate') return nextGtid(session, event.info!.replace(/;pos=\d+$/, ''), 4);
+  return nextGtid(session, file, Number(event.end_log_pos));
+}

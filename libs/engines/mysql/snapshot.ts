@@ -15,7 +15,7 @@ import { SummingReader } from './checksums.ts';
 import { MyConnection } from './connection.ts';
 import { qualified } from './dialect.ts';
 import { LOCK_NOT_AVAILABLE } from './errors.ts';
-import { currentPoint, positionOf } from './log-point.ts';
+import { currentPoint, mariaDbPositionAt, positionOf } from './log-point.ts';
 import { literalOf, myFitterOf, selected, textOf } from './values.ts';
 
 const BEGIN = [
@@ -61,8 +61,7 @@ async function beginFreely(connection: MyConnection): Promise<Position> {
   await connection.run(BEGIN);
   const status = await connection.query(raw("SHOW STATUS LIKE 'binlog\\_snapshot\\_%'"));
   const [file, offset] = status.map(({ value }) => value!);
-  const [row] = await connection.query(sql`SELECT BINLOG_GTID_POS(${file}, ${Number(offset)}) AS gtids`);
-  return positionOf({ numbering: 'mariadb', gtids: row!.gtids!, file: file!, offset: Number(offset) });
+  return mariaDbPositionAt(connection, file!, Number(offset));
 }
 
 /** MySQL does not, so writers to the tables are kept out for the moment that it takes to look. They wait a second at most. */
