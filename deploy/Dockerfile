@@ -5,7 +5,7 @@ FROM node:${NODE_VERSION}-trixie AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
-COPY tsconfig.json ./
+COPY tsconfig.json build.js ./
 COPY libs libs
 COPY services services
 RUN npm run build

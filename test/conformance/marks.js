@@ -1,15 +1,13 @@
 // Writes one row as apply would, behind a mark, and prints what a reader of the log then sees of that transaction.
 import { raw } from 'sql-template-tag';
-import { Control } from '../../dist/libs/control/control.js';
-import { readInstallation } from '../../dist/libs/control/installations.js';
-import { connect, connectWriter } from '../../dist/libs/engines/registry.js';
-import { inCase } from '../../dist/libs/model/names.js';
+import { connect, connectWriter } from '../../dist/services/cli/registry.js';
 
-const [url, controlSchema] = process.argv.slice(2);
+const [url, control] = process.argv.slice(2);
 const [db, writer] = [await connect(url), await connectWriter(url, {})];
-const reader = await readInstallation(new Control(db, controlSchema), 'default');
-const { defaultSchema, nameCase } = db.dialect;
-const [table] = await db.describe([{ schema: defaultSchema, name: inCase('accounts', nameCase) }]);
+const named = (name) => (db.dialect.nameCase === 'upper' ? name.toUpperCase() : name);
+const [{ id, released_lsn }] = await db.query(raw(`SELECT id, released_lsn FROM ${control}.qrelay_installations`));
+const reader = { id, controlSchema: named(control), publication: null, released: BigInt(`0x${released_lsn}`) };
+const [table] = await db.describe([{ schema: db.dialect.defaultSchema, name: named('accounts') }]);
 
 const after = await db.source.currentPosition();
 await db.source.emitMarker(reader, 'visited a b', writer);

@@ -84,7 +84,7 @@ test('the API adds, changes and removes its own subscriptions, and records each 
   );
   flow.subscribe([{ table: 'filed' }]);
   // A build with no console, and a log level that hides all else.
-  for (const part of ['dist/libs', 'dist/services', 'package.json'])
+  for (const part of ['dist/services', 'package.json'])
     cpSync(join(ROOT, part), join(flow.folder, part), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(flow.folder, 'node_modules'));
   const program = join(flow.folder, 'dist/services/cli/main.js');

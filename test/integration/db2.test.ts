@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test, vi } from 'vitest';
 // Built, because the driver's process is started from a JavaScript file.
-import { connect } from '../../dist/libs/engines/registry.js';
+import { connect } from '../../dist/services/cli/registry.js';
 import { Db2StandIn, type StandInDatabase } from '../stand-ins/db2/server.ts';
 import { obtainH2 } from '../stand-ins/h2/server.ts';
 import { TestDatabase } from '../support/database.ts';

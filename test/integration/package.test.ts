@@ -8,7 +8,16 @@ import { Flow } from '../support/flow.ts';
 import { Qrelay } from '../support/qrelay.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const SOURCES = ['package.json', 'package-lock.json', 'tsconfig.json', '.gitignore', '.npmrc', 'libs', 'services'];
+const SOURCES = [
+  'package.json',
+  'package-lock.json',
+  'tsconfig.json',
+  'build.js',
+  '.gitignore',
+  '.npmrc',
+  'libs',
+  'services',
+];
 const run = (cwd: string, program: string, ...args: string[]) => promisify(execFile)(program, args, { cwd });
 const npm = (cwd: string, ...args: string[]) => run(cwd, 'npm', ...args, '--prefer-offline', '--no-audit', '--no-fund');
 
