@@ -5,9 +5,9 @@ import { fault } from '../engine.ts';
 export type Fitter = (value: string) => string;
 
 const NUMBER = /^-?(\d+)(?:\.(\d*?)0*)?$/;
-const WHOLE_NUMBER = /^-?\d+$/;
 const FLOAT = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
 const MOMENT = /^\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d(?:\.(\d*?)0*)?)?(\+00)?$/;
+const PLAIN_MOMENT = /^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(?:\.\d{1,6})?$/;
 const TIME = /^-?\d+:\d\d:\d\d(?:\.(\d*?)0*)?$/;
 const TRUTH_DIGITS: Record<string, string> = { t: '1', f: '0' };
 
@@ -34,9 +34,12 @@ export function fitterOf(column: Column): Fitter {
       return (value) =>
         /^[tf01]$/.test(value) ? (value === 't' || value === '1' ? 't' : 'f') : refuse('it is not a truth value');
     case 'integer':
-    case 'decimal':
+    case 'decimal': {
+      const digits = kind === 'integer' ? 0 : (scale ?? 0);
+      const plainlyFits =
+        digits < 0 ? /(?!)/ : new RegExp(`^-?\\d+${digits > 0 ? `(\\.\\d{0,${digits - 1}}[1-9])?` : ''}$`);
       return (value) => {
-        if (kind === 'integer' && WHOLE_NUMBER.test(value)) return value;
+        if (plainlyFits.test(value)) return value;
         if (Object.hasOwn(TRUTH_DIGITS, value)) return TRUTH_DIGITS[value]!;
         const [, whole, fraction = ''] = NUMBER.exec(value) ?? refuse('it is not a finite number', '22003');
         checkFraction(fraction, kind === 'integer' ? 0 : scale);
@@ -44,6 +47,7 @@ export function fitterOf(column: Column): Fitter {
           refuse('it would be rounded', '22003');
         return `${value.startsWith('-') ? '-' : ''}${whole}${fraction && `.${fraction}`}`;
       };
+    }
     case 'float':
       return (value) => (FLOAT.test(value) || /^(NaN|-?Infinity)$/.test(value) ? value : refuse('it is not a number'));
     case 'binary':
@@ -62,6 +66,7 @@ export function fitterOf(column: Column): Fitter {
     case 'timestamp':
     case 'timestamptz':
       return (value) => {
+        if (kind !== 'date' && scale === 6 && PLAIN_MOMENT.test(value)) return value;
         const [, clock, fraction, zone] = MOMENT.exec(value) ?? refuse('it lies outside the years 1 to 9999', '22008');
         if (clock && kind === 'date') refuse('it has a time of day', '22008');
         checkFraction(fraction);

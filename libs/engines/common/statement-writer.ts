@@ -12,7 +12,8 @@ import type { SqlConnection } from './connection.ts';
 import { type Fitter, fitterOf } from './exact-values.ts';
 import { type TextBatch, type TextRow, toTextBatch } from './text-batch.ts';
 
-const BULK_BYTES = 1024 * 1024;
+const BULK_BYTES = 256 * 1024;
+const PORTION_ROWS = 2000;
 
 /** A RowWriter for engines that take values as text in ordinary statements. */
 export abstract class StatementWriter<Connection extends SqlConnection> implements RowWriter {
@@ -51,7 +52,7 @@ export abstract class StatementWriter<Connection extends SqlConnection> implemen
   async write(batches: Batch[], images: RowImages): Promise<number[]> {
     await this.begin();
     const at = batches.findIndex(({ kind }) => kind === 'truncate');
-    if (at < 0) return batches.length === 0 ? [] : this.writeBatches(batches.map((batch) => this.read(batch, images)));
+    if (at < 0) return this.writeInPortions(batches, images);
     const before = await this.write(batches.slice(0, at), images);
     const { target, partition, rows } = batches[at]!;
     if (partition) {
@@ -147,6 +148,30 @@ export abstract class StatementWriter<Connection extends SqlConnection> implemen
 
   close(): Promise<void> {
     return this.connection.close();
+  }
+
+  /** A portion's text is sent and dropped before the next is made, or it would all have to outlive many collections. */
+  private async writeInPortions(batches: Batch[], images: RowImages): Promise<number[]> {
+    const counts = batches.map(() => 0);
+    let portion: [index: number, batch: TextBatch][] = [];
+    let room = PORTION_ROWS;
+    const send = async () => {
+      const indexes = portion.map(([index]) => index);
+      const sending = this.writeBatches(portion.map(([, batch]) => batch));
+      [portion, room] = [[], PORTION_ROWS];
+      for (const [i, count] of (await sending).entries()) counts[indexes[i]!]! += count;
+    };
+    for (const [index, batch] of batches.entries()) {
+      for (let at = 0; at < batch.rows.length; ) {
+        const rows = batch.rows.slice(at, at + room);
+        portion.push([index, this.read({ ...batch, rows }, images)]);
+        at += rows.length;
+        room -= rows.length;
+        if (room === 0) await send();
+      }
+    }
+    if (portion.length > 0) await send();
+    return counts;
   }
 
   private async begin(): Promise<void> {

@@ -25,13 +25,19 @@ export interface TextBatch {
   rows: TextRow[];
 }
 
+const NO_VALUES: Value[] = [];
+
 export function toTextBatch(batch: Batch, { bytes, cells }: RowImages, fitters: Fitter[]): TextBatch {
   const { table, columns, key } = batch.target;
-  const read = (image: number, indexes: number[]) =>
-    indexes.map((index) => {
-      const cell = cells[image + index]!;
-      return cell === NULL ? null : fitters[index]!(textAt(bytes, cell));
-    });
+  const read = (image: number, indexes: number[]) => {
+    if (indexes.length === 0) return NO_VALUES;
+    const values: Value[] = new Array(indexes.length);
+    for (let i = 0; i < indexes.length; i++) {
+      const cell = cells[image + indexes[i]!]!;
+      values[i] = cell === NULL ? null : fitters[indexes[i]!]!(textAt(bytes, cell));
+    }
+    return values;
+  };
   const toRow = (row: RowWrite) => ({
     key: read(row.key, key),
     check: read(row.check, batch.check),

@@ -57,5 +57,6 @@ export function myFitterOf(column: MyColumn): Fitter {
 /** For a value that has been fitted to the column. */
 export function literalOf({ kind }: MyColumn, value: string): string {
   if (kind === 'integer' || kind === 'decimal' || kind === 'float') return value;
-  return kind === 'binary' ? `x'${value.slice(2)}'` : literal(value);
+  if (kind === 'binary') return `x'${value.slice(2)}'`;
+  return kind === 'date' || kind === 'timestamp' ? `'${value}'` : literal(value);
 }

@@ -28,7 +28,7 @@ export class MyWriter extends StatementWriter<MyConnection> {
     return myFitterOf(column as MyColumn);
   }
 
-  protected async writeBatches(batches: TextBatch[]): Promise<number[]> {
+  protected writeBatches(batches: TextBatch[]): Promise<number[]> {
     const script = new Script(this.connection);
     const counts = batches.map(() => 0);
     for (const [i, batch] of batches.entries()) {
@@ -36,8 +36,8 @@ export class MyWriter extends StatementWriter<MyConnection> {
         counts[i]! += rows;
       });
     }
-    await script.run();
-    return counts;
+    // Not awaited, so that the batches are not kept meanwhile.
+    return script.run().then(() => counts);
   }
 
   protected async probeBatch(batch: TextBatch): Promise<Miss[]> {
