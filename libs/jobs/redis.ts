@@ -10,6 +10,7 @@ import { LEAD } from './job.ts';
 import type { Vacancy } from './vacancies.ts';
 
 const LONGEST_DELAY_MS = 30_000;
+const SILENCE_MS = 15_000;
 const PING_MS = 2000;
 
 /** All that Redis ever holds of a job. */
@@ -62,6 +63,8 @@ async function connectRedis(scope: Scope, address: string): Promise<Redis> {
   const redis = new Redis(url, {
     lazyConnect: true,
     maxRetriesPerRequest: null,
+    // Longer than a worker's blocking read, so only a connection that has gone silent reaches it.
+    socketTimeout: SILENCE_MS,
     // BullMQ's copies of the connection inherit this, so it hears of their loss too.
     retryStrategy: () => onLoss(),
     ...(tls && { tls: { ...tls, servername } }),

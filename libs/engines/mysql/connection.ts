@@ -1,18 +1,20 @@
+import type { Socket } from 'node:net';
 import { isIP } from 'node:net';
-import type { Duplex } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import mysql from 'mysql2';
-import type { Sql } from 'sql-template-tag';
+import sql, { join, type Sql } from 'sql-template-tag';
 import { UsageError } from '../../model/errors.ts';
 import { splitTls, tlsRemedy } from '../../runtime/tls.ts';
 import type { SqlConnection } from '../common/connection.ts';
 import type { Dialect } from '../dialect.ts';
 import { DatabaseError, fault, type SqlRow } from '../engine.ts';
+import { watchForStall } from '../stall-watch.ts';
 import { dialectOf, type Flavour } from './dialect.ts';
 import { rethrow, translate } from './errors.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const CLOSE_TIMEOUT_MS = 1000;
+const NETWORK_STATES = ['Reading from net', 'Writing to net', 'Receiving from client', 'Sending to client'];
 const A_YEAR = 31_536_000;
 
 /**
@@ -43,7 +45,25 @@ export class MyConnection implements SqlConnection {
     this.dialect = dialectOf(flavour, database);
   }
 
-  static async open(given: string): Promise<MyConnection> {
+  static async open(url: string): Promise<MyConnection> {
+    const connection = await MyConnection.connect(url);
+    const { driver } = connection;
+    const socket = socketOf(driver);
+    const ask = async (statement: Sql) => {
+      const other = await MyConnection.connect(url, CONNECT_TIMEOUT_MS);
+      return (await other.execute(statement).finally(() => other.close())) > 0;
+    };
+    watchForStall({
+      socket,
+      isWaiting: () => !socket.isPaused() && Boolean((driver as unknown as { _command: unknown })._command),
+      isWorking: () =>
+        ask(sql`SELECT 1 FROM information_schema.processlist
+        WHERE id = ${driver.threadId} AND command <> 'Sleep' AND coalesce(state, '') NOT IN (${join(NETWORK_STATES)})`),
+    });
+    return connection;
+  }
+
+  private static async connect(given: string, lifetimeMs?: number): Promise<MyConnection> {
     const { url, tls } = splitTls(given);
     const { hostname, port, pathname, username, password, searchParams } = new URL(url);
     const database = decodeURIComponent(pathname.slice(1));
@@ -75,8 +95,12 @@ export class MyConnection implements SqlConnection {
     });
     // The next statement reports a lost connection; with no listener, the event would end the process.
     driver.on('error', () => {});
+    const deadline = globalThis
+      .setTimeout(() => socketOf(driver).destroy(), lifetimeMs ?? 2 * CONNECT_TIMEOUT_MS)
+      .unref();
     try {
       const [results] = await driver.promise().query<mysql.RowDataPacket[][]>(SESSION_SETTINGS);
+      if (lifetimeMs === undefined) clearTimeout(deadline);
       const { version, name, packet } = results.at(-1)![0]!;
       const number = version.split(/\D/, 3).reduce((sum: number, part: string) => 100 * sum + Number(part), 0);
       return new MyConnection(driver, /mariadb/i.test(version) ? 'mariadb' : 'mysql', number, name, Number(packet));
@@ -185,16 +209,16 @@ export class MyConnection implements SqlConnection {
   }
 
   private async send(statement: Sql): Promise<unknown> {
-    const { values, sql } = statement;
+    const { values, sql: text } = statement;
     const bytes = values.reduce((sum: number, value) => sum + (Buffer.isBuffer(value) ? value.length : 0), 0);
     if (bytes === 0) return this.sendText(inlined(statement));
     // As parameters, bytes take half the room.
-    this.requireRoom(bytes + Buffer.byteLength(sql + values.filter((value) => !Buffer.isBuffer(value))));
+    this.requireRoom(bytes + Buffer.byteLength(text + values.filter((value) => !Buffer.isBuffer(value))));
     const [result] = await this.driver
       .promise()
-      .execute(sql, values as string[])
+      .execute(text, values as string[])
       .catch(rethrow);
-    this.driver.unprepare(sql);
+    this.driver.unprepare(text);
     return result;
   }
 
@@ -206,7 +230,7 @@ export class MyConnection implements SqlConnection {
   }
 }
 
-const socketOf = (driver: mysql.Connection) => (driver as unknown as { stream: Duplex }).stream;
+const socketOf = (driver: mysql.Connection) => (driver as unknown as { stream: Socket }).stream;
 
 const inlined = ({ strings, values }: Sql) =>
   strings.reduce((text, part, i) => text + mysql.escape(values[i - 1] as string) + part);

@@ -1,9 +1,12 @@
 import { createHash } from 'node:crypto';
+import type { Socket } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
 import type { Sql } from 'sql-template-tag';
+import sql, { raw } from 'sql-template-tag';
 import { splitTls, tlsRemedy } from '../../runtime/tls.ts';
 import { DatabaseError, type SqlRow, type SqlSession } from '../engine.ts';
+import { watchForStall } from '../stall-watch.ts';
 import { dialect } from './dialect.ts';
 import { rethrow, translate } from './errors.ts';
 
@@ -35,7 +38,46 @@ export function applicationName(lease?: string): string {
   return lease === undefined ? 'qrelay' : `qrelay ${lockKey(lease)}`;
 }
 
-export async function openClient(given: string, options: { lease?: string; replication?: boolean } = {}) {
+interface ClientOptions {
+  lease?: string;
+  replication?: boolean;
+  /** For a client that may wait on the server, or keep it waiting, in other ways than for a statement's answer. */
+  isWaiting?(forStatement: boolean): boolean;
+}
+
+/** What a backend waits for when it has nothing to do but to read from its client, or to write to it. */
+const IDLE_WAITS = [
+  'ClientRead',
+  'ClientWrite',
+  'WalSenderWaitForWAL',
+  'WalSenderWaitForWal',
+  'WalSenderWriteData',
+  'WalSenderMain',
+];
+
+export async function openClient(url: string, options: ClientOptions = {}): Promise<pg.Client> {
+  const { client, pid, started } = await connectClient(url, options);
+  const socket = client.connection.stream as Socket;
+  const ask = async (what: string, condition: string) => {
+    const other = (await connectClient(url, {}, CONNECT_TIMEOUT_MS)).client;
+    const query = sql`SELECT ${raw(what)} FROM pg_stat_activity WHERE pid = ${pid} AND backend_start = ${started} AND ${raw(condition)}`;
+    return (
+      (await PgSession.of(other)
+        .execute(query)
+        .finally(() => closeClient(other))) > 0
+    );
+  };
+  const { isWaiting = (forStatement) => forStatement } = options;
+  watchForStall({
+    socket,
+    isWaiting: () => !socket.isPaused() && isWaiting(!(client as unknown as { readyForQuery: boolean }).readyForQuery),
+    isWorking: () => ask('1', `coalesce(wait_event, '') <> ALL ('{${IDLE_WAITS}}')`),
+    evict: () => ask('pg_terminate_backend(pid)', 'true'),
+  });
+  return client;
+}
+
+async function connectClient(given: string, options: ClientOptions, lifetimeMs?: number) {
   // `uselibpqcompat` asks the driver for libpq's weaker meanings of the modes.
   const { url, tls } = /[?&]uselibpqcompat=true/.test(given) ? { url: given, tls: undefined } : splitTls(given);
   const client = new pg.Client({
@@ -49,10 +91,16 @@ export async function openClient(given: string, options: { lease?: string; repli
   });
   // The next statement reports a lost connection; with no listener, the event would end the process.
   client.on('error', () => {});
+  const deadline = globalThis
+    .setTimeout(() => client.connection.stream.destroy(), lifetimeMs ?? 2 * CONNECT_TIMEOUT_MS)
+    .unref();
   try {
     await client.connect();
-    await client.query(`${SESSION_SETTINGS}; SET application_name = '${applicationName(options.lease)}'`);
-    return client;
+    const results = await client.query(`${SESSION_SETTINGS}; SET application_name = '${applicationName(options.lease)}';
+      SELECT pid, backend_start AS started FROM pg_stat_get_activity(pg_backend_pid())`);
+    if (lifetimeMs === undefined) clearTimeout(deadline);
+    const { pid, started } = (results as unknown as pg.QueryResult[]).at(-1)!.rows[0];
+    return { client, pid, started };
   } catch (error) {
     await closeClient(client);
     const { message, sqlState } = translate(error);

@@ -38,6 +38,8 @@ export class PgLogStream implements LogStream {
   private released?: Position;
   private timedBytes?: Buffer;
   private sentAt = 0;
+  /** From then on, the server is never silent unless it is busy. */
+  private isAsked = false;
   private waiting = false;
   private closed = false;
 
@@ -80,14 +82,20 @@ export class PgLogStream implements LogStream {
   }
 
   private static async connect(db: PgDatabase, reader: LogReaderId, handler: LogHandler, makeSlot?: string) {
-    const client = await openClient(db.url, { lease: db.lease, replication: true });
+    let stream: PgLogStream | undefined;
+    const client = await openClient(db.url, {
+      lease: db.lease,
+      replication: true,
+      isWaiting: (forStatement) => forStatement || stream?.isAsked === true,
+    });
     try {
       if (makeSlot) await client.query(makeSlot);
     } catch (error) {
       await closeClient(client);
       rethrow(error);
     }
-    return new PgLogStream(client, new PgOutputDecoder(slotName(reader), new RelationLookup(db), handler), handler);
+    stream = new PgLogStream(client, new PgOutputDecoder(slotName(reader), new RelationLookup(db), handler), handler);
+    return stream;
   }
 
   private async startAt(slot: string, reader: LogReaderId, after: Position): Promise<void> {
@@ -97,8 +105,9 @@ export class PgLogStream implements LogStream {
     (this.client.connection as unknown as { query(text: string): void }).query(
       `START_REPLICATION SLOT ${slot} LOGICAL ${lsnAfter(after)} (${options})`,
     );
+    this.isAsked = true;
     await Promise.race([this.started.promise, this.finished]);
-    if (!this.closed) this.statusTimer = setInterval(() => this.sendStatus(), STATUS_INTERVAL_MS);
+    if (!this.closed) this.statusTimer = setInterval(() => this.sendStatus(true), STATUS_INTERVAL_MS);
   }
 
   release(upTo: Position): void {
@@ -170,7 +179,7 @@ export class PgLogStream implements LogStream {
   }
 
   /** Also sent while reading is held up, or the server would take the silence for a dead reader. */
-  private sendStatus(): void {
+  private sendStatus(wantsReply = false): void {
     if (this.closed) return;
     const message = Buffer.alloc(39);
     message[0] = COPY_DATA;
@@ -179,6 +188,7 @@ export class PgLogStream implements LogStream {
     // Zero stands for "no news", and releases nothing.
     const lsn = this.released === undefined ? 0n : this.released + 1n;
     for (const at of [6, 14, 22]) message.writeBigUInt64BE(lsn, at);
+    message[38] = Number(wantsReply && !this.waiting);
     this.socket.write(message);
   }
 }

@@ -36,6 +36,7 @@ export class PgWriter extends PgSession implements RowWriter {
   private readonly templates = new WeakMap<BoundTable, Map<string, Template>>();
   /** Transaction commands wait here, to share a round trip with the next statements. */
   private prelude: string[] = [];
+  private copying?: Readable;
   private open = false;
   private isReplica = false;
 
@@ -46,7 +47,10 @@ export class PgWriter extends PgSession implements RowWriter {
   }
 
   static async connect(url: string, options: ConnectOptions): Promise<PgWriter> {
-    const writer = new PgWriter(await openClient(url, options));
+    let writer: PgWriter | undefined;
+    writer = new PgWriter(
+      await openClient(url, { ...options, isWaiting: (forStatement) => forStatement && !writer?.isStarved }),
+    );
     await writer.direct.execute(raw(WRITER_SETTINGS));
     // Frees the locks of a statement whose agent has gone. Servers on some systems cannot.
     await writer.direct.execute(sql`SET client_connection_check_interval = '1s'`).catch(() => {});
@@ -147,6 +151,7 @@ export class PgWriter extends PgSession implements RowWriter {
     await this.run([]);
     const list = columns.length > 0 ? `(${columns.map(quote).join(', ')})` : '';
     const copy = this.client.query(copyFrom(`COPY ${qualified(table)} ${list} FROM STDIN`, { highWaterMark: 1 << 20 }));
+    this.copying = rows;
     await pipeline(rows, copy).catch(rethrow);
     return copy.rowCount;
   }
@@ -158,6 +163,11 @@ export class PgWriter extends PgSession implements RowWriter {
   protected override async result(statement: Sql): Promise<pg.QueryResult> {
     await this.run([]);
     return super.result(statement);
+  }
+
+  /** In a COPY that waits for its source, the silence is ours. */
+  private get isStarved(): boolean {
+    return this.copying?.readable === true && this.client.connection.stream.writableLength === 0;
   }
 
   private begin(): void {

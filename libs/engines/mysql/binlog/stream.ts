@@ -14,7 +14,7 @@ import { startDump } from './dump.ts';
 import { Numbering } from './numbering.ts';
 
 /** The server sends a heartbeat every two seconds, though not while it looks for where to start. */
-const SILENCE_MS = 60_000;
+const SILENCE_MS = 30_000;
 /** MariaDB logs whole seconds. */
 const BEHIND_MS = 1500;
 
