@@ -1,3 +1,4 @@
+import bytes from 'bytes';
 import { z } from 'zod';
 import { parseTablePattern } from './table-pattern.ts';
 
@@ -29,3 +30,15 @@ export const queueName = z
 export const tablePattern = z
   .string()
   .refine((text) => parseTablePattern(text), 'write schema.table, with double quotes around a part that holds a dot');
+
+const SIZE_FAULT = 'write a size of at least 1 MB, such as 500MB or 20GB';
+
+export const size = z.preprocess(
+  (value) =>
+    typeof value === 'string' && /^[\d.]+ *([kmgt]i?b)?$/i.test(value)
+      ? bytes(value.replace(/i/i, ''))
+      : typeof value === 'string'
+        ? 0
+        : value,
+  z.number(SIZE_FAULT).min(2 ** 20, SIZE_FAULT),
+);

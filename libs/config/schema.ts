@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { ACTION_CODES, type ConflictAction, nameOfCode } from '../model/subscription.ts';
 import { adminSettings } from './admin.ts';
 import { alertSettings } from './alerts.ts';
-import { count, flag, name, queueName, tablePattern, word } from './fields.ts';
+import { count, flag, name, queueName, size, tablePattern, word } from './fields.ts';
 import { jobSettings } from './jobs.ts';
 import { scheduleSettings } from './schedules.ts';
 
@@ -105,6 +105,7 @@ export const configSchema = z.strictObject({
   monitorSeconds: count(1, 3600).default(10),
   keepDays: count(1, 3650).default(7),
   retainedLogWarningMb: count(1, 10_000_000).default(1024),
+  maxRetainedLog: size.optional(),
   databases: z.record(name, database),
   queueMaps: z.record(name, queueMap).default({}),
   publications: z.record(name, publication).default({}),

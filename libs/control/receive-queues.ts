@@ -7,7 +7,7 @@ export const RECEIVE_QUEUES = 'ibmqrep_recvqueues';
 export const CHECKPOINTS = 'qrelay_checkpoints';
 
 /** A queue stopped by a `gap` starts again by itself if the missing messages turn up. */
-export type StopCause = 'operator' | 'transaction' | 'gap' | 'error';
+export type StopCause = 'operator' | 'transaction' | 'gap' | 'rewound' | 'error';
 
 export interface Stop {
   cause: StopCause;
@@ -15,6 +15,12 @@ export interface Stop {
   /** What `queue skip` would pass over. */
   position?: Position;
 }
+
+export const REWOUND: Stop = {
+  cause: 'rewound',
+  reason:
+    "The source's log is behind what has been applied: it was restored from a backup, or failed over and lost commits.",
+};
 
 export interface ReceiveQueue {
   name: string;
@@ -142,7 +148,10 @@ export function moveCheckpoint(
   to: Position,
   commitTime?: Micros,
 ): Sql {
-  const times = commitTime === undefined ? {} : { src_trans_time: instant(commitTime), applied_time: NOW };
+  const times =
+    commitTime === undefined
+      ? { src_trans_time: to === from ? undefined : null }
+      : { src_trans_time: instant(commitTime), applied_time: NOW };
   return control.updateStatement(
     CHECKPOINTS,
     { src_commit_lsn: formatPosition(to), ...times },

@@ -42,6 +42,8 @@ export interface SendQueue {
   publication?: PublicationSettings;
   stopped: boolean;
   stateInfo: string | null;
+  /** Why it gets no changes and keeps no log until it is refreshed, if that is so. */
+  detached?: string;
   pack: number;
   maxMessageKb: number;
   /** The last transaction that the destination has confirmed. */
@@ -65,6 +67,7 @@ export async function readSendQueues(control: Control, installation: string): Pr
     publication: row.options ? JSON.parse(row.options) : undefined,
     stopped: row.state !== 'A',
     stateInfo: row.state_info ?? null,
+    detached: row.detached ?? undefined,
     pack: Number(row.trans_batch_sz),
     maxMessageKb: Number(row.max_message_size),
     confirmed: parsePosition(row.confirmed_lsn!),
@@ -80,7 +83,7 @@ export async function readSendQueues(control: Control, installation: string): Pr
         tableId: sub.source_id!,
         partitionIds: JSON.parse(sub.partition_ids!),
         start: parsePosition(sub.start_lsn!),
-        outOfSync: sub.state === 'I' ? (sub.state_info ?? 'it was marked inactive') : null,
+        outOfSync: row.detached ?? (sub.state === 'I' ? (sub.state_info ?? 'it was marked inactive') : null),
         published: sub.options ? JSON.parse(sub.options) : undefined,
         layout: JSON.parse(sub.layout ?? '[]'),
         snapshot: sub.snapshot ?? null,

@@ -25,6 +25,7 @@ export const SOURCE_TABLES: Record<string, TableLayout> = {
       trans_batch_sz: 'integer NOT NULL',
       options: 'json',
       table_rules: 'json',
+      detached: 'text',
       left_out: 'json',
       epoch: 'integer DEFAULT 0',
       confirmed_lsn: 'code NOT NULL',

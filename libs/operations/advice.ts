@@ -14,7 +14,7 @@ export function command(config: Config, ...words: string[]): string {
 export function wayPastStop(config: Config, map: string, { cause, position }: Stop): string {
   const start = command(config, 'start', map);
   if (cause === 'operator') return `To go on: ${start}`;
-  if (cause === 'gap') return `To load its tables again: ${command(config, 'refresh', map)}`;
+  if (cause === 'gap' || cause === 'rewound') return `To load its tables again: ${command(config, 'refresh', map)}`;
   if (position === undefined) return `Mend the cause, then: ${start}`;
   const skip = command(config, 'queue', 'skip', map, '--position', formatPosition(position));
   return `Look with: ${command(config, 'queue', 'peek', map)} ; mend the cause, then: ${start} ; or give the transaction up: ${skip}`;
@@ -28,6 +28,8 @@ export function obstacles(
   subscriptions: Subscription[],
   sent?: SendQueue,
 ): string[] {
+  if (sent?.detached)
+    return [`${map} is out of sync: ${sent.detached}. To load it again: ${command(config, 'refresh', map)}`];
   const found = stop ? [`${map} is stopped. ${stop.reason} ${wayPastStop(config, map, stop)}`] : [];
   const lost = new Map(sent?.subscriptions.flatMap((one) => (one.outOfSync ? [[one.name, one] as const] : [])));
   const reload = (name: string) => `To load it again: ${command(config, 'refresh', `${map}/${name}`)}`;

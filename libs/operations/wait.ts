@@ -5,7 +5,7 @@ import { findUnfollowed, inspectSendQueues } from '../control/drift.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
 import { MARKERS } from '../control/markers.ts';
 import { NotSetUp } from '../control/migrate.ts';
-import { readCheckpoint, readReceiveQueue } from '../control/receive-queues.ts';
+import { REWOUND, readCheckpoint, readReceiveQueue, stopQueue } from '../control/receive-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import { DatabaseError } from '../engines/engine.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
@@ -93,7 +93,14 @@ async function waitForMap(connections: Connections, map: QueueMapConfig, progres
     const { source, sent, control, revision, pending } = await inspect(connections, map);
     // DDL may leave no trace in the log, so the marker counts only once capture has sent all that the catalog shows.
     const unfollowed = marker === undefined ? await findUnfollowed(source.control, sent) : undefined;
-    marker ??= await source.control.session.source.emitMarker(source.installation, MARKERS.wait);
+    if (marker === undefined) {
+      const applied = (await readCheckpoint(control, map.queue)).position;
+      marker = await source.control.session.source.emitMarker(source.installation, MARKERS.wait);
+      if (applied > marker) {
+        await stopQueue(control, map.queue, REWOUND);
+        continue;
+      }
+    }
     if (unfollowed !== undefined) {
       marker = undefined;
       progress.awaited = `capture to follow a change of ${unfollowed}`;

@@ -79,7 +79,10 @@ function startsAfresh(
   if (fields.options !== undefined || !earlier) return fields.options === undefined;
   return (
     isRefreshed(options, name, table.name) &&
-    (!options.refresh?.keepRows || earlier.tableId !== table.capture.table.id || earlier.outOfSync === TABLE_DROPPED)
+    (!options.refresh?.keepRows ||
+      sent?.detached !== undefined ||
+      earlier.tableId !== table.capture.table.id ||
+      earlier.outOfSync === TABLE_DROPPED)
   );
 }
 
@@ -120,6 +123,12 @@ export function planSourceDefinitions(
       remedy: 'Give it another queue.',
     });
   }
+  const reattaches = sent?.detached !== undefined && options.refresh !== undefined;
+  if (reattaches && !isRefreshed(options, name))
+    plan.refuse(name, {
+      problem: 'It is detached, so all its tables have missed changes.',
+      remedy: `Refresh ${name} as a whole.`,
+    });
   const known = new Set(sent?.subscriptions.map((subscription) => subscription.name));
   const added = tables.filter((table) => !known.has(table.name));
   const renewed = tables.filter((table) => known.has(table.name) && isRefreshed(options, name, table.name));
@@ -135,7 +144,7 @@ export function planSourceDefinitions(
       const position = await source.control.session.source.currentPosition();
       const now = formatPosition(position);
       const row = { sendq: queue };
-      const settings = { pubqmapname: name, ...wanted.fields };
+      const settings = { pubqmapname: name, ...wanted.fields, detached: reattaches ? null : undefined };
       await changeDefinitions(source.control, installation, async (control) => {
         const first = {
           installation: installation.id,

@@ -38,7 +38,8 @@ export async function planTargetDefinitions(
     !stored || (isRefreshed(options, map.name, name) && !options.refresh?.keepRows);
   const missing = tables.filter((table) => isRenewed(table) && !table.target && table.source);
   // Tables that are made or checked from here on have every schema change so far.
-  const definedAt = (await source?.control.session.source.currentPosition()) ?? START;
+  // A source with unmet prerequisites may have no position to give.
+  const definedAt = source && !plan.isRefused ? await source.control.session.source.currentPosition() : START;
   const blueprints = [];
   for (const table of missing)
     blueprints.push({
@@ -51,7 +52,8 @@ export async function planTargetDefinitions(
     if (isRenewed(table)) planSubscription(context, survey, table, definedAt, creations[missing.indexOf(table)]);
     else planRules(context, survey, table);
   }
-  if (queue?.stop && isRefreshed(options, map.name) && !options.refresh?.keepRows) planRestart(context, survey);
+  if ((queue?.stop || survey.sent?.detached) && isRefreshed(options, map.name) && !options.refresh?.keepRows)
+    planRestart(context, survey);
   if (plan.steps.length === planned) return;
   plan.does(map.target, '', async () => {
     const retired = (await readReceiveQueue(control, map.queue))!.retired.filter(
@@ -168,7 +170,7 @@ function planRestart({ plan, source, config }: TargetContext, { map, target, tab
     const position = formatPosition(await source!.control.session.source.currentPosition());
     await target!.control.transaction(async (control) => {
       await startQueue(control, map.queue);
-      await control.update(CHECKPOINTS, { src_commit_lsn: position }, { recvq: map.queue });
+      await control.update(CHECKPOINTS, { src_commit_lsn: position, src_trans_time: null }, { recvq: map.queue });
       await retryBlockingExceptions(control, map.queue);
     });
   });

@@ -5,6 +5,7 @@ import { readSegment } from '../../libs/control/segments.ts';
 import { DatabaseError } from '../../libs/engines/engine.ts';
 import { connect } from '../../libs/engines/registry.ts';
 import type { RowWriter } from '../../libs/engines/target.ts';
+import { dropSpent } from '../../libs/runtime/garbage.ts';
 import type { Footprint } from '../../libs/scheduling/footprint.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
 import { SegmentJoiner } from '../../libs/wire/segment-joiner.ts';
@@ -111,7 +112,9 @@ export class Agent {
       const joiner = new SegmentJoiner(new RecordReader());
       for (let part = 0; part <= job.staged.count && !transaction.stop; part++) {
         const isLast = part === job.staged.count;
-        const whole = joiner.add(isLast ? job.bytes : await readSegment(control, queue, job.staged, part), isLast);
+        const segment = isLast ? job.bytes : await readSegment(control, queue, job.staged, part);
+        dropSpent(segment.length);
+        const whole = joiner.add(segment, isLast);
         if (!whole) continue;
         const piece = await transaction.prepare(whole, job.previous);
         if (!(await transaction.write(piece, { position: job.position, part }))) return false;

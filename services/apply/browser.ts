@@ -1,17 +1,12 @@
 import type { Control } from '../../libs/control/control.ts';
 import { recordExceptions } from '../../libs/control/exceptions.ts';
-import {
-  moveCheckpoint,
-  RECEIVE_QUEUES,
-  readCheckpoint,
-  readReceiveQueue,
-  type Stop,
-} from '../../libs/control/receive-queues.ts';
+import { moveCheckpoint, RECEIVE_QUEUES, readCheckpoint, readReceiveQueue } from '../../libs/control/receive-queues.ts';
 import { clearSegments, stageSegment } from '../../libs/control/segments.ts';
 import { obeySignal, readSubscriptions } from '../../libs/control/targets.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import type { Position } from '../../libs/model/position.ts';
 import type { Subscription } from '../../libs/model/subscription.ts';
+import { dropSpent } from '../../libs/runtime/garbage.ts';
 import type { Wakeup } from '../../libs/runtime/wakeup.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
 import type { Dispatcher } from './dispatcher.ts';
@@ -19,14 +14,9 @@ import { GroupCutter } from './group-cutter.ts';
 import { type Inbox, isPlain, type Message, type Stray } from './inbox.ts';
 import type { Limits } from './limits.ts';
 import type { Definitions, Job, Outcome } from './protocol.ts';
+import { QueueStopped } from './queue-stopped.ts';
 
 const QUIET_MS = 15;
-
-export class QueueStopped extends Error {
-  constructor(readonly stop: Stop) {
-    super(stop.reason);
-  }
-}
 
 /** Cuts the queue into jobs. Whatever is not a plain message waits for the jobs before it, and then runs alone. */
 export class Browser {
@@ -119,6 +109,7 @@ export class Browser {
     if (envelope.more) {
       await control.transaction((inside) => stageSegment(inside, queue, envelope, bytes));
       inbox.staged = { position, epoch, count: segment + 1 };
+      dropSpent(bytes.length);
     } else if (envelope.signal) {
       await this.obey(item, bytes);
     } else {

@@ -1,6 +1,8 @@
 import { crc32 } from 'node:zlib';
 import Denque from 'denque';
+import { REWOUND } from '../../libs/control/receive-queues.ts';
 import type { Position } from '../../libs/model/position.ts';
+import type { Micros } from '../../libs/model/time.ts';
 import { type Body, Spool } from '../../libs/runtime/spool.ts';
 import { isCovered, type Segments, Sequencer } from '../../libs/scheduling/sequencer.ts';
 import type { Inlet } from '../../libs/transport/transport.ts';
@@ -12,6 +14,7 @@ import {
   isSegment,
   UnreadableMessage,
 } from '../../libs/wire/envelope.ts';
+import { QueueStopped } from './queue-stopped.ts';
 
 /** The inlet is set once it is open, which can be after its first delivery. */
 export interface Origin {
@@ -38,6 +41,7 @@ export interface Stray extends Receipt {
   recorded: boolean;
 }
 
+const CLOCK_SLACK_MICROS = 5_000_000;
 const STRAY_POSITIONS = 0xffffffffn << 96n;
 
 /** Whether the message can be one of many in a group. */
@@ -61,9 +65,12 @@ export class Inbox {
     public installation: bigint | undefined,
     public checkpoint: Position,
     public staged: Segments | undefined,
+    /** When the source committed the newest transaction that has been taken, if that is known. */
+    private newestCommit?: Micros,
   ) {
     this.sequencer = new Sequencer(checkpoint, staged, {
       take: (message) => {
+        this.newestCommit = Math.max(this.newestCommit ?? 0, message.envelope.commitTime);
         this.advancedAt = this.receivedAt;
         this.enqueue(message);
       },
@@ -110,6 +117,7 @@ export class Inbox {
     }
     const receivedAt = Date.now();
     this.receivedAt = receivedAt;
+    if (this.isFromAnotherPast(envelope)) throw new QueueStopped(REWOUND);
     if (!this.sequencer.waiting) this.advancedAt = receivedAt;
     const message: Message = { origin, tag, envelope, receivedAt, body: this.spool.put(bytes.subarray(HEADER_BYTES)) };
     this.unsettled.push(message);
@@ -167,6 +175,12 @@ export class Inbox {
       `The message comes from installation ${formatInstallation(envelope.installation)}, and this target follows ${formatInstallation(this.installation)}.`,
       'Give each installation its own queue.',
     );
+  }
+
+  /** A repeat cannot have been committed after everything that has been taken. */
+  private isFromAnotherPast(envelope: Envelope): boolean {
+    const isNewer = envelope.commitTime > (this.newestCommit ?? Number.POSITIVE_INFINITY) + CLOCK_SLACK_MICROS;
+    return isNewer && envelope.position <= this.sequencer.position && !isSegment(envelope);
   }
 
   private enqueue(item: Message | Stray): void {

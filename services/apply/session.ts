@@ -22,7 +22,7 @@ import { FatalError } from '../../libs/runtime/supervise.ts';
 import { Wakeup } from '../../libs/runtime/wakeup.ts';
 import { formatInstallation, parseInstallation } from '../../libs/wire/envelope.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
-import { Browser, QueueStopped } from './browser.ts';
+import { Browser } from './browser.ts';
 import { consume } from './consume.ts';
 import type { MapContext } from './context.ts';
 import { Dispatcher, PermanentFailure } from './dispatcher.ts';
@@ -30,6 +30,7 @@ import { GapWatch } from './gap-watch.ts';
 import { Inbox } from './inbox.ts';
 import { Limits } from './limits.ts';
 import type { Outcome } from './protocol.ts';
+import { QueueStopped } from './queue-stopped.ts';
 
 const POLL_MS = 500;
 
@@ -108,11 +109,11 @@ export class ApplySession {
     const { control, url, lease, trace } = this;
     const { config, map, log, monitor } = this.context;
     const { queue } = map;
-    const { position } = await readCheckpoint(control, queue, true);
+    const { position, commitTime } = await readCheckpoint(control, queue, true);
     const staged = await readStaged(control, queue);
     if (staged && staged.position <= position) await clearSegments(control, queue);
     const inbox = scope.own(
-      new Inbox(stored.installation ? parseInstallation(stored.installation) : undefined, position, staged),
+      new Inbox(stored.installation ? parseInstallation(stored.installation) : undefined, position, staged, commitTime),
     );
     this.inbox = inbox;
     const wakeup = new Wakeup(scope.signal);

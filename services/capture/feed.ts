@@ -63,6 +63,20 @@ export class Feed {
     return !this.definition.stopped && !this.isFailing;
   }
 
+  /** It needs nothing from the log up to here. */
+  get restart(): Position {
+    return this.stored.restart;
+  }
+
+  /** Whether its destination, or an operator, is what keeps it from going on. */
+  get isBlocked(): boolean {
+    const { lane, definition } = this;
+    return (
+      !definition.detached &&
+      (definition.stopped || this.isFailing || !lane || lane.isCongested || lane.overdueMs > RECOVERED_MS)
+    );
+  }
+
   /** Why nothing is reaching the queue, if nothing is. */
   get holdUp(): string | null {
     if (this.definition.stopped) return null;
@@ -81,11 +95,11 @@ export class Feed {
   }
 
   async redefine(definition: SendQueue): Promise<void> {
-    const settings = ({ pack, maxMessageKb, publication, stopped, subscriptions }: SendQueue) => {
+    const settings = ({ pack, maxMessageKb, publication, stopped, detached, subscriptions }: SendQueue) => {
       const tables = subscriptions
         .filter(({ published }) => published)
         .map(({ name, published, snapshot }) => ({ name, published, snapshot }));
-      return { pack, maxMessageKb, publication, stopped, tables };
+      return { pack, maxMessageKb, publication, stopped, detached, tables };
     };
     const changed = !isDeepStrictEqual(settings(definition), settings(this.definition));
     this.definition = definition;
@@ -137,6 +151,8 @@ export class Feed {
     await this.store(true);
     this.lane = undefined;
     if (definition.stopped) return scope.ended;
+    if (definition.detached)
+      this.progress = { ...this.progress, restart: await control.session.source.currentPosition() };
     let epoch = 0;
     const begin = async () => {
       epoch = await beginEpoch(control, definition.queue);
@@ -153,7 +169,8 @@ export class Feed {
     if (definition.publication && definition.subscriptions.some(({ snapshot }) => snapshot))
       scope.spawn(sendSnapshot(lane, catalog, readers, this.context.log));
     else readers.add(lane);
-    if (!definition.publication) scope.spawn(new Refill(lane, catalog, readers, () => this.store(true)).run());
+    if (!definition.publication && !definition.detached)
+      scope.spawn(new Refill(lane, catalog, readers, () => this.store(true)).run());
     this.onOpened();
     // A full queue takes a connection and then refuses the first message, so opening alone proves nothing.
     await pause(RECOVERED_MS, scope.signal);

@@ -3,7 +3,8 @@ import type { Progress, SendQueue } from '../../libs/control/send-queues.ts';
 import { placeOf } from '../../libs/destinations/destinations.ts';
 import { createFormat } from '../../libs/events/formats.ts';
 import type { Scope } from '../../libs/runtime/scope.ts';
-import type { Transport } from '../../libs/transport/transport.ts';
+import type { Outlet, Transport } from '../../libs/transport/transport.ts';
+import type { Encoder } from './encoder.ts';
 import { CompactEncoder, type EncoderOptions } from './encoder.ts';
 import { Lane } from './lane.ts';
 import { PublicationEncoder } from './publication-encoder.ts';
@@ -22,6 +23,18 @@ export interface LaneOptions {
   /** Called only once the destination is open, so that an outage does not use up epochs. */
   beginEpoch(): Promise<number>;
 }
+
+/** A detached queue's lane only keeps pace with the log, so that it can be released. */
+const NOWHERE: Outlet = { window: { messages: 1, bytes: 1 }, send() {}, async close() {} };
+const NOTHING: Encoder = {
+  hasPending: false,
+  behind: false,
+  table: () => () => {},
+  commit: () => false,
+  marker() {},
+  heartbeat() {},
+  flush() {},
+};
 
 /** Connects a queue map or a publication to its destination, in its format. */
 export async function openLane(scope: Scope, options: LaneOptions): Promise<Lane> {
@@ -43,6 +56,11 @@ export async function openLane(scope: Scope, options: LaneOptions): Promise<Lane
     },
   });
 
+  if (queue.detached) {
+    await options.beginEpoch();
+    lane.open(NOWHERE, { ...NOTHING });
+    return lane;
+  }
   const settings = queue.publication;
   if (!settings) {
     const outlet = scope.own(await transport.openOutlet(queue.queue, events, scope.signal));

@@ -1,5 +1,4 @@
 import pLimit from 'p-limit';
-import prettyBytes from 'pretty-bytes';
 import { Control } from '../../libs/control/control.ts';
 import { inspectSendQueues } from '../../libs/control/drift.ts';
 import { PRUNE_INTERVAL_MS, pruneHistory, type Trace, tracer } from '../../libs/control/history.ts';
@@ -28,6 +27,7 @@ import { Feed } from './feed.ts';
 import type { Lane } from './lane.ts';
 import { CaptureMonitor } from './monitor.ts';
 import { Readers } from './readers.ts';
+import { Retention } from './retention.ts';
 import { SchemaWatch } from './schema-watch.ts';
 import { forwardSignal, receiveSignals } from './signals.ts';
 import { SourceCatalog } from './source-catalog.ts';
@@ -45,11 +45,11 @@ export class CaptureSession {
   private readonly catalog: SourceCatalog;
   private readonly monitor: CaptureMonitor;
   private readonly trace: Trace;
+  private readonly retention: Retention;
   /** A new queue must be known before the log that it needs is released. */
   private readonly inTurn = pLimit(1);
   private revision = -1;
   private ticks = 0;
-  private warnedOfLog = false;
 
   private constructor(
     private readonly scope: Scope,
@@ -58,6 +58,7 @@ export class CaptureSession {
     private readonly installation: Installation,
   ) {
     this.trace = tracer(control, 'source', context.log);
+    this.retention = new Retention(context, control, installation, this.trace);
     this.monitor = new CaptureMonitor(scope, context);
     this.watch = new SchemaWatch(scope, context, () => [...this.feeds.values()].flatMap(({ lane }) => lane ?? []));
     this.catalog = new SourceCatalog(control, installation, context.log, this.watch.wantMarker);
@@ -121,7 +122,9 @@ export class CaptureSession {
       throw new NotSetUp('The source was set up anew.');
     }
     if (current.revision === this.revision) return;
-    const queues = await readSendQueues(control, installation.id);
+    const queues = (await readSendQueues(control, installation.id)).map((queue) =>
+      queue.detached ? { ...queue, stopped: false, subscriptions: [], rules: [] } : queue,
+    );
     this.revision = current.revision;
     for (const [queue, feed] of feeds) {
       if (queues.some((definition) => definition.queue === queue)) continue;
@@ -183,15 +186,13 @@ export class CaptureSession {
 
   private async report(): Promise<void> {
     const { control, installation } = this;
-    const retainedBytes = await requireUnbrokenLog(control, installation);
-    await this.monitor.writeRows(control, installation, [...this.feeds.values()], this.readers.main, retainedBytes);
-    const tooMuch = retainedBytes > this.context.config.retainedLogWarningMb * 2 ** 20;
-    if (tooMuch && !this.warnedOfLog) {
-      await this.trace(
-        'warn',
-        `The source is keeping ${prettyBytes(retainedBytes)} of log for capture. \`qrelay status\` shows which queue holds it.`,
-      );
-    }
-    this.warnedOfLog = tooMuch;
+    await this.retention.check(this.feeds);
+    await this.monitor.writeRows(
+      control,
+      installation,
+      [...this.feeds.values()],
+      this.readers.main,
+      this.retention.bytes,
+    );
   }
 }
