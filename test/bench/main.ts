@@ -5,13 +5,25 @@ import { TestDatabase } from '../support/database.ts';
 import { backlogs } from './backlogs.ts';
 import { consolePages } from './console.ts';
 import { diff } from './diff.ts';
+import { size, takeover } from './limits.ts';
 import { idle, latency } from './live.ts';
 import { load } from './load.ts';
 import { mariadb } from './mariadb.ts';
 import { publishing } from './publishing.ts';
 import { type Settings, startRig } from './rig.ts';
 
-const BENCHMARKS = { ...backlogs, ...mariadb, load, diff, latency, idle, publishing, console: consolePages };
+const BENCHMARKS = {
+  ...backlogs,
+  ...mariadb,
+  load,
+  diff,
+  latency,
+  idle,
+  publishing,
+  size,
+  takeover,
+  console: consolePages,
+};
 
 program
   .name('npm run bench --')

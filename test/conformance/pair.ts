@@ -123,10 +123,8 @@ export class Pair {
       ['OKSQLSTATE', 'N', 'does not fit'],
     ]);
     expect(await this.table(target, 'narrow')).toEqual(['1 fits']);
-    await target.transaction([
-      "INSERT INTO accounts VALUES (53, 'lost', 0)",
-      "UPDATE accounts SET holder = 'remote' WHERE id = 54",
-    ]);
+    await this.flow.cli('diff', 'accounts', '--repair');
+    expect(await this.table(target, 'accounts')).toEqual(await this.table(source, 'accounts'));
   }
 
   /** Transfers keep the sum, and the table with no key would show any transaction that took effect twice. */

@@ -276,7 +276,7 @@ test('a cascade waits with a stopped table, and one that cannot be followed is n
   const flow = await flowOf(
     'maria',
     'postgres',
-    `${FAMILY}; INSERT INTO users (id) VALUES (1), (2); INSERT INTO posts VALUES (1, 1), (2, 2); INSERT INTO likes VALUES (1), (2)`,
+    `${FAMILY}; ALTER TABLE users DROP FOREIGN KEY users_ibfk_1; INSERT INTO users (id) VALUES (1), (2); INSERT INTO posts VALUES (1, 1), (2, 2); INSERT INTO likes VALUES (1), (2)`,
   );
   flow.subscribe([{ table: 'posts' }, { table: 'likes' }]);
   await flow.start();

@@ -94,15 +94,16 @@ test('a missing message stops the queue, which goes on by itself if it turns up,
   await flow.expectSame();
 });
 
-test('a foreign or corrupt message stops the queue, and is kept when it is skipped', async () => {
+test('a foreign, corrupt or newer message stops the queue, and is kept when it is skipped', async () => {
   const flow = await queued({}, 1);
   await until(async () => (await depth(flow)) === 1);
   const [{ content }] = await takeMessages(flow);
   const corrupt = Buffer.from(content);
   corrupt[corrupt.length - 1] ^= 1;
-  await publish(flow, [Buffer.from('hello'), corrupt, content]);
+  const newer = Buffer.from(content).fill(2, 2, 3);
+  await publish(flow, [Buffer.from('hello'), corrupt, newer, content]);
   flow.spawn('apply');
-  for (const reason of [/not written by qrelay/, /checksum/]) {
+  for (const reason of [/not written by qrelay/, /checksum/, /version 2.*Upgrade apply/]) {
     const { stderr } = await flow.cli('wait');
     expect(stderr).toMatch(reason);
     await flow.ok('queue', 'skip', flow.map, '--position', stderr.match(/--position (\w+)/)[1]);
@@ -111,6 +112,7 @@ test('a foreign or corrupt message stops the queue, and is kept when it is skipp
   expect((await flow.exceptions()).map(({ text }) => Buffer.from(text, 'base64'))).toEqual([
     Buffer.from('hello'),
     corrupt,
+    newer,
   ]);
 });
 

@@ -1,5 +1,5 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { realpathSync } from 'node:fs';
+import { realpathSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import getPort from 'get-port';
 import pg from 'pg';
@@ -33,6 +33,7 @@ export class PostgresServer {
   private constructor(
     readonly address: PostgresAddress,
     readonly runner: Runner,
+    private readonly local?: { bin: string; data: string; flags: string[] },
   ) {}
 
   static async start(overrides: Record<string, string | number> = {}): Promise<PostgresServer> {
@@ -64,13 +65,29 @@ export class PostgresServer {
       ...unprivileged,
       cwd: folder,
     });
-    const command = [join(bin, 'postgres'), '-D', data, '-p', String(port), '-h', '127.0.0.1', '-k', '', ...flags];
-    const server = new PostgresServer(
-      { port, tools: { folder: bin } },
-      new ProcessRunner(folder, command, {}, 'SIGQUIT'),
-    );
+    const server = PostgresServer.onFolder(folder, port, { bin, data, flags });
     await server.restart();
     return server;
+  }
+
+  private static onFolder(folder: string, port: number, local: PostgresServer['local']): PostgresServer {
+    const { bin, data, flags } = local;
+    const command = [join(bin, 'postgres'), '-D', data, '-p', String(port), '-h', '127.0.0.1', '-k', '', ...flags];
+    return new PostgresServer(
+      { port, tools: { folder: bin } },
+      new ProcessRunner(folder, command, {}, 'SIGQUIT'),
+      local,
+    );
+  }
+
+  /** A standby that has all that this stopped server has, its slots too. It is not started yet. */
+  async standby(): Promise<PostgresServer> {
+    const folder = temporaryFolder();
+    const data = join(folder, 'data');
+    execFileSync('cp', ['-a', this.local.data, data]);
+    rmSync(join(data, 'postmaster.pid'), { force: true });
+    execFileSync('touch', [join(data, 'standby.signal')], unprivileged);
+    return PostgresServer.onFolder(folder, await getPort({ host: '127.0.0.1' }), { ...this.local, data });
   }
 
   url(database?: string): string {

@@ -89,7 +89,7 @@ export class TestDatabase {
   }
 
   async drop(): Promise<void> {
-    void this.close();
+    if (!this.pool.ending) void this.close();
     const slots = `FROM pg_replication_slots WHERE database = '${this.name}'`;
     await administer(
       this.server,
