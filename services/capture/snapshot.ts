@@ -3,13 +3,13 @@ import { type SourceSubscription, storeSnapshotDone } from '../../libs/control/s
 import type { Database } from '../../libs/engines/engine.ts';
 import type { SnapshotReader } from '../../libs/engines/snapshot.ts';
 import type { LogReaderId } from '../../libs/engines/source.ts';
-import { SnapshotRows } from '../../libs/events/snapshot-rows.ts';
 import { INSERT } from '../../libs/model/change.ts';
 import { QrelayError } from '../../libs/model/errors.ts';
 import type { Position } from '../../libs/model/position.ts';
 import { loggedColumns, type Table } from '../../libs/model/table.ts';
 import type { Logger } from '../../libs/runtime/log.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
+import { SnapshotRows } from '../../libs/wire/snapshot-rows.ts';
 import type { Lane } from './lane.ts';
 import type { PublicationEncoder } from './publication-encoder.ts';
 import type { Readers } from './readers.ts';

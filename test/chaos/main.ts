@@ -1,5 +1,5 @@
 import { program } from 'commander';
-import { runChaos } from './run.ts';
+import { type ChaosSettings, runChaos } from './run.ts';
 
 program
   .name('npm run chaos --')
@@ -14,13 +14,11 @@ program
   .parse();
 
 const startedAt = Date.now();
-const {
-  log,
-  violations,
-  afterBreaking = [],
-  ...figures
-} = (await runChaos({ ...program.opts(), say: console.log } as never)) as never as Record<string, string[]>;
-const all = [...violations, ...afterBreaking];
+const { log, violations, afterBreaking, ...figures } = await runChaos({
+  ...program.opts<ChaosSettings>(),
+  say: console.log,
+});
+const all = [...violations, ...(afterBreaking ?? [])];
 console.log({ ...figures, minutes: Math.round((Date.now() - startedAt) / 6000) / 10 });
 console.log(all.length === 0 ? 'No violation.' : `${log}\n\nViolations:\n${all.join('\n')}`);
 process.exit(all.length === 0 ? 0 : 1);

@@ -6,11 +6,11 @@ import { debeziumWriterOf } from '../../libs/events/debezium-values.ts';
 import { createFormat } from '../../libs/events/formats.ts';
 import { layoutOf } from '../../libs/events/layout.ts';
 import { MessageCutter } from '../../libs/events/message-cutter.ts';
-import { SnapshotRows } from '../../libs/events/snapshot-rows.ts';
 import { TablePublisher } from '../../libs/events/table-publisher.ts';
 import { INSERT } from '../../libs/model/change.ts';
 import { ByteWriter } from '../../libs/wire/byte-writer.ts';
 import { ImageReader } from '../../libs/wire/row-images.ts';
+import { SnapshotRows } from '../../libs/wire/snapshot-rows.ts';
 import { image } from '../support/images.ts';
 
 const seeded = { seed: 1, numRuns: 200 };

@@ -1,9 +1,9 @@
 import type { Readable } from 'node:stream';
 import { raw, type Sql } from 'sql-template-tag';
-import { SnapshotRows } from '../../events/snapshot-rows.ts';
 import type { Batch, BoundTable, RowImages } from '../../model/batch.ts';
 import { type Column, formatTableName, type Table, type TableName } from '../../model/table.ts';
 import { ImageReader, NULL, textAt } from '../../wire/row-images.ts';
+import { SnapshotRows } from '../../wire/snapshot-rows.ts';
 import type { Dialect } from '../dialect.ts';
 import type { SqlSession } from '../engine.ts';
 import { DatabaseError, fault, type SqlRow } from '../engine.ts';

@@ -1,5 +1,5 @@
-import { ByteWriter, writeInt32 } from '../wire/byte-writer.ts';
-import { NEW_IMAGE, NULL_CELL, TEXT_CELL } from '../wire/row-images.ts';
+import { ByteWriter, writeInt32 } from './byte-writer.ts';
+import { NEW_IMAGE, NULL_CELL, TEXT_CELL } from './row-images.ts';
 
 const TAB = 0x09;
 const NEWLINE = 0x0a;
