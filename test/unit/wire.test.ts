@@ -1,7 +1,9 @@
+import { constants } from 'node:buffer';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { FrameReader } from '../../libs/engines/postgres/frames.ts';
 import { INSERT, UPDATE } from '../../libs/model/change.ts';
+import { isTooLong, messageOf } from '../../libs/model/errors.ts';
 import { Spool } from '../../libs/runtime/spool.ts';
 import { type Segments, Sequencer } from '../../libs/scheduling/sequencer.ts';
 import { decodeEnvelope, HEADER_BYTES, isSegment, UnreadableMessage } from '../../libs/wire/envelope.ts';
@@ -230,4 +232,18 @@ test('the spool keeps to its memory budget and gives every body back', () => {
     ),
     { ...seeded, numRuns: 50 },
   );
+});
+
+test('a row too long for a string is named as such, and no other error is', () => {
+  const thrownBy = (work: () => unknown) => {
+    try {
+      work();
+    } catch (error) {
+      return error;
+    }
+  };
+  const length = constants.MAX_STRING_LENGTH + 1;
+  for (const work of [() => Buffer.alloc(length).toString('latin1'), () => 'x'.repeat(length)])
+    expect(messageOf(thrownBy(work))).toContain('over 512 MB');
+  expect(isTooLong(thrownBy(() => new Array(-1)))).toBe(false);
 });
