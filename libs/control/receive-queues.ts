@@ -122,8 +122,9 @@ export function startQueue(
 
 export interface Checkpoint {
   position: Position;
-  /** When the source committed the last applied transaction, and when the target did. */
+  /** When the source committed the last applied transaction, as far as that is known. */
   commitTime?: Micros;
+  /** When the target did. Absent once a stop or an operator has moved the checkpoint on from that commit. */
   appliedTime?: Micros;
 }
 
@@ -147,11 +148,12 @@ export function moveCheckpoint(
   from: Position,
   to: Position,
   commitTime?: Micros,
+  isCommit = commitTime !== undefined,
 ): Sql {
-  const times =
-    commitTime === undefined
-      ? { src_trans_time: to === from ? undefined : null }
-      : { src_trans_time: instant(commitTime), applied_time: NOW };
+  const times = {
+    src_trans_time: commitTime === undefined ? undefined : instant(commitTime),
+    applied_time: isCommit ? NOW : to === from ? undefined : null,
+  };
   return control.updateStatement(
     CHECKPOINTS,
     { src_commit_lsn: formatPosition(to), ...times },

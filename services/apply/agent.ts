@@ -56,13 +56,10 @@ export class Agent {
     await transaction.recordStop();
     const reached = !stop ? job.position : job.kind === 'group' ? stop.position - 1n : job.previous;
     const { control, queue } = this.context;
-    if (
-      !(await this.writer.commitIf(
-        moveCheckpoint(control, queue, job.previous, reached, stop ? undefined : job.commitTime),
-      ))
-    ) {
+    const commitTime = stop ? undefined : job.commitTime;
+    const isCommit = commitTime !== undefined && !(job.kind === 'group' && job.endsAtLimit);
+    if (!(await this.writer.commitIf(moveCheckpoint(control, queue, job.previous, reached, commitTime, isCommit))))
       throw new Error('The checkpoint was moved by something else.');
-    }
     return transaction.outcome(performance.now() - startedAt);
   }
 

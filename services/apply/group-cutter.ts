@@ -64,12 +64,20 @@ export class GroupCutter {
   /** Applies what the message has before the limit, and takes the checkpoint right there. None once it is there. */
   cutAtLimit(message: Message, previous: Position): Job | undefined {
     const read = () => this.inbox.spool.join(isPlain(message) ? [message.body!] : []);
-    const position = this.limits.within(message.envelope, () =>
-      new RecordReader().readWhole(read()).changes.map(({ transaction }) => transaction),
-    );
-    return position > previous
-      ? { kind: 'group', previous, position, rows: 0, transactions: 0, bytes: read() }
-      : undefined;
+    const transactions = () => new RecordReader().readWhole(read()).changes.map(({ transaction }) => transaction);
+    const position = this.limits.within(message.envelope, transactions);
+    if (position <= previous) return undefined;
+    const commitTime = transactions().findLast((one) => one.position <= position)?.commitTime;
+    return {
+      kind: 'group',
+      endsAtLimit: true,
+      previous,
+      position,
+      commitTime,
+      rows: 0,
+      transactions: 0,
+      bytes: read(),
+    };
   }
 
   /** Whether more of a backlog is still coming in. */

@@ -29,7 +29,7 @@ export interface Arrival {
 
 /** One target transaction, which moves the checkpoint from `previous` to `position`. */
 export type Job = { previous: Position; position: Position; commitTime?: Micros; newest?: Arrival } & (
-  | { kind: 'group'; bytes: Uint8Array<ArrayBuffer>; rows: number; transactions: number }
+  | { kind: 'group'; endsAtLimit?: boolean; bytes: Uint8Array<ArrayBuffer>; rows: number; transactions: number }
   | { kind: 'large'; staged: Segments; bytes: Uint8Array<ArrayBuffer> }
   | { kind: 'drain'; subscriptions: string[] }
 );

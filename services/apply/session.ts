@@ -109,7 +109,9 @@ export class ApplySession {
     const { control, url, lease, trace } = this;
     const { config, map, log, monitor } = this.context;
     const { queue } = map;
-    const { position, commitTime } = await readCheckpoint(control, queue, true);
+    const checkpoint = await readCheckpoint(control, queue, true);
+    const { position } = checkpoint;
+    const commitTime = checkpoint.appliedTime && checkpoint.commitTime;
     const staged = await readStaged(control, queue);
     if (staged && staged.position <= position) await clearSegments(control, queue);
     const inbox = scope.own(

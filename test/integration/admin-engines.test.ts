@@ -1,3 +1,4 @@
+import { IS_FULL_RUN } from '../support/extent.ts';
 import { expect, onTestFinished, test } from 'vitest';
 import { addressOf, apiClient } from '../browser/api-client.ts';
 import { drivers } from '../conformance/drivers.ts';
@@ -8,7 +9,7 @@ import { until } from '../support/qrelay.ts';
 
 const TOKEN = 'the-token-of-an-operator';
 
-test.for(drivers.filter((driver) => driver !== postgres))(
+test.for(drivers.filter((driver) => driver !== postgres && (IS_FULL_RUN || !driver.isStandIn)))(
   "the API's own queries run at a $name target",
   { timeout: 300_000 },
   async (driver, { skip }) => {

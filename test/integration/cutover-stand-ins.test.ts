@@ -1,3 +1,4 @@
+import { IS_FULL_RUN } from '../support/extent.ts';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { db2StandIn } from '../conformance/db2.ts';
 import { oracleStandIn } from '../conformance/oracle.ts';
@@ -25,7 +26,7 @@ async function cutOver(source, target, targetOf: (table: string) => string) {
   await flow.stopServices();
 }
 
-test.for([
+test.runIf(IS_FULL_RUN).for([
   { driver: db2StandIn, schema: 'DB2INST1', spell: (sql: string) => sql },
   {
     driver: oracleStandIn,

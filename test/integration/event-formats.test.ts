@@ -1,3 +1,4 @@
+import { firstOf } from '../support/extent.ts';
 import { parse as parseCsv } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { mirrorConsumer, parseEvent, takeMessages, xmlValidator } from '../support/consumers.ts';
@@ -34,7 +35,7 @@ async function expectMirrored(flow: Flow, tables: string[]) {
 }
 
 describe('a Python consumer', () => {
-  test.for(FORMATS)('rebuilds Pagila from %s, across kills of capture', async (format, context) => {
+  test.for(firstOf(1, FORMATS))('rebuilds Pagila from %s, across kills of capture', async (format, context) => {
     const flow = await Flow.create('broker');
     const mirror = mirrorConsumer(context, flow);
     await pagila.load(context, flow.source);

@@ -1,3 +1,4 @@
+import { firstOf } from '../support/extent.ts';
 import { setTimeout } from 'node:timers/promises';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { PostgresServer } from '../servers/postgres.ts';
@@ -19,11 +20,11 @@ async function bank(mode, map = {}, servers = inject('servers')) {
 const LARGE_TRANSFER = `UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid <= 3000; UPDATE pgbench_tellers SET tbalance = tbalance + 3000 WHERE tid = 1;
   UPDATE pgbench_branches SET bbalance = bbalance + 3000; INSERT INTO pgbench_history (delta) VALUES (3000)`;
 
-test.for([
+test.for(firstOf(2, [
   { mode: 'broker', pack: 1, services: ['capture', 'apply'] },
-  { mode: 'broker', pack: 50, services: ['capture', 'apply'] },
   { mode: 'embedded', pack: 1, services: ['run'] },
-])(
+  { mode: 'broker', pack: 50, services: ['capture', 'apply'] },
+]))(
   'kill -9 loses and repeats nothing, and readers see only whole transactions: $mode, pack $pack',
   async ({ mode, pack, services }) => {
     const flow = await bank(mode, { pack, maxMessageKb: 16 });

@@ -1,3 +1,4 @@
+import { firstOf } from '../support/extent.ts';
 import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -51,7 +52,7 @@ const WAYS = {
   },
 };
 
-test.for(Object.keys(WAYS))(
+test.for(firstOf(1, Object.keys(WAYS)))(
   'installed from %s, qrelay replicates outside the checkout',
   { timeout: 400_000 },
   async (way) => {

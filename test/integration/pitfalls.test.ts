@@ -1,3 +1,4 @@
+import { IS_FULL_RUN } from '../support/extent.ts';
 import { Readable } from 'node:stream';
 import { raw } from 'sql-template-tag';
 import { expect, inject, onTestFinished, test } from 'vitest';
@@ -83,7 +84,7 @@ test('capture keeps its connection while a full queue holds it up for longer tha
   expect(await sender()).toBe(before);
 });
 
-test('a slot whose creation is held up names the open transaction, and is not left behind', async () => {
+test.runIf(IS_FULL_RUN)('a slot whose creation is held up names the open transaction, and is not left behind', async () => {
   // An open transaction holds up every slot on its server.
   const server = await PostgresServer.start({ fsync: 'off' });
   onTestFinished(() => server.stop());

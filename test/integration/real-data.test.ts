@@ -1,3 +1,4 @@
+import { firstOf } from '../support/extent.ts';
 import { describe, expect, test } from 'vitest';
 import { Flow, MODES } from '../support/flow.ts';
 import { chinook, pagila } from '../support/outside-data.ts';
@@ -10,7 +11,7 @@ const COLUMNS = `SELECT concat_ws(' ', attrelid::regclass, attname, format_type(
                   WHERE attrelid = ANY ($1::regclass[]) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid::regclass::text, attnum`;
 
 describe.each(Object.entries({ pagila, chinook }))('%s', (_name, sample) => {
-  test.for(MODES)('goes from an empty target to identical rows under writes: %s', async (mode, context) => {
+  test.for(firstOf(1, MODES))('goes from an empty target to identical rows under writes: %s', async (mode, context) => {
     const flow = await Flow.create(mode);
     await sample.load(context, flow.source);
     const writer = keepWriting(flow.source, sample.work);

@@ -15,7 +15,9 @@ test('a queue drains, pauses, ends at a time or a position, and starts from a po
   await flow.ok('queue', 'pause', map);
   // Capture packs a backlog into one message, so each end below lies inside it.
   await capture.kill();
-  await insert(1, 2);
+  await insert(1);
+  const beforeTwo = await source.value('SELECT clock_timestamp()');
+  await insert(2);
   const afterTwo = await position();
   await insert(3, 4);
   const time = await source.value('SELECT clock_timestamp()');
@@ -30,7 +32,7 @@ test('a queue drains, pauses, ends at a time or a position, and starts from a po
   expect([await stopped(), await applied()]).toEqual([expect.stringContaining(afterTwo), '1,2']);
   expect((await flow.cli('queue', 'resume', map)).stderr).toContain('not paused but stopped');
 
-  expect((await flow.cli('stop', map, '--at', '2001-01-01T00:00Z')).stderr).toContain('already');
+  expect((await flow.cli('stop', map, '--at', beforeTwo)).stderr).toContain('already');
   expect((await flow.cli('stop', map, '--at', '2999-01-01 10:00')).code).toBe(2);
   await flow.ok('stop', map, '--at', time);
   await flow.ok('start', map);
