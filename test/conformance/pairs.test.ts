@@ -1,5 +1,5 @@
-import { IS_FULL_RUN } from '../support/extent.ts';
 import { afterAll, test } from 'vitest';
+import { IS_FULL_RUN } from '../support/extent.ts';
 import type { Driver, Site } from './driver.ts';
 import { drivers } from './drivers.ts';
 import { Pair } from './pair.ts';
@@ -15,8 +15,7 @@ function siteOf(driver: Driver): Promise<Site> {
 afterAll(() => Promise.all([...sites.values()].map(async (site) => (await site).stop())));
 
 /** A stand-in meets PostgreSQL, which is enough to try both its sides. In a full run it meets every engine. */
-const isWanted = (pair: Driver[]) =>
-  IS_FULL_RUN || pair.includes(postgres) || !pair.some(({ isStandIn }) => isStandIn);
+const isWanted = (pair: Driver[]) => IS_FULL_RUN || pair.includes(postgres) || !pair.some(({ isStandIn }) => isStandIn);
 
 for (const [from, to] of drivers.flatMap((source) => drivers.map((target) => [source, target])).filter(isWanted)) {
   test(`${from.name} to ${to.name}`, { timeout: 300_000 }, async ({ skip }) => {

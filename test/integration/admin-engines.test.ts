@@ -1,9 +1,9 @@
-import { IS_FULL_RUN } from '../support/extent.ts';
 import { expect, onTestFinished, test } from 'vitest';
 import { addressOf, apiClient } from '../browser/api-client.ts';
 import { drivers } from '../conformance/drivers.ts';
 import { postgres } from '../conformance/postgres.ts';
 import { uniqueName } from '../support/database.ts';
+import { IS_FULL_RUN } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
 import { until } from '../support/qrelay.ts';
 

@@ -1,8 +1,8 @@
-import { IS_FULL_RUN } from '../support/extent.ts';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { db2StandIn } from '../conformance/db2.ts';
 import { oracleStandIn } from '../conformance/oracle.ts';
 import { TestDatabase } from '../support/database.ts';
+import { IS_FULL_RUN } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
 
 const TABLES = [

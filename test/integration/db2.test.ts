@@ -8,6 +8,7 @@ import { connect } from '../../dist/services/cli/registry.js';
 import { Db2StandIn, type StandInDatabase } from '../stand-ins/db2/server.ts';
 import { obtainH2 } from '../stand-ins/h2/server.ts';
 import { TestDatabase } from '../support/database.ts';
+import { IS_FULL_RUN } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
 import { outsideFile } from '../support/outside-data.ts';
 import { Qrelay, until } from '../support/qrelay.ts';
@@ -37,7 +38,7 @@ describe.skipIf(!obtainH2())('Db2, on its stand-in', { timeout: 300_000 }, () =>
     return flow;
   }
 
-  test('Chinook loads under writes, and streams', async (context) => {
+  test.runIf(IS_FULL_RUN)('Chinook loads under writes, and streams', async (context) => {
     const script = readFileSync(outsideFile(context, 'chinook/Chinook_Db2.sql'), 'utf8');
     const flow = Flow.between('embedded', await server.create(), await TestDatabase.create(inject('servers').target));
     const { source, target } = flow;

@@ -1,8 +1,8 @@
-import { firstOf } from '../support/extent.ts';
 import { parse as parseCsv } from 'csv-parse/sync';
 import { describe, expect, test } from 'vitest';
 import { mirrorConsumer, parseEvent, takeMessages, xmlValidator } from '../support/consumers.ts';
 import { LARGE, TYPES, typedRows } from '../support/every-type.ts';
+import { firstOf } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
 import { pagila } from '../support/outside-data.ts';
 import { until } from '../support/qrelay.ts';

@@ -1,8 +1,8 @@
-import { firstOf } from '../support/extent.ts';
 import { setTimeout } from 'node:timers/promises';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { PostgresServer } from '../servers/postgres.ts';
 import { RabbitServer } from '../servers/rabbitmq.ts';
+import { firstOf } from '../support/extent.ts';
 import { Flow, MODES } from '../support/flow.ts';
 import { TEST_SETTINGS } from '../support/global-setup.ts';
 import { startPgbench, watchSums } from '../support/pgbench.ts';
@@ -20,11 +20,13 @@ async function bank(mode, map = {}, servers = inject('servers')) {
 const LARGE_TRANSFER = `UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid <= 3000; UPDATE pgbench_tellers SET tbalance = tbalance + 3000 WHERE tid = 1;
   UPDATE pgbench_branches SET bbalance = bbalance + 3000; INSERT INTO pgbench_history (delta) VALUES (3000)`;
 
-test.for(firstOf(2, [
-  { mode: 'broker', pack: 1, services: ['capture', 'apply'] },
-  { mode: 'embedded', pack: 1, services: ['run'] },
-  { mode: 'broker', pack: 50, services: ['capture', 'apply'] },
-]))(
+test.for(
+  firstOf(2, [
+    { mode: 'broker', pack: 1, services: ['capture', 'apply'] },
+    { mode: 'embedded', pack: 1, services: ['run'] },
+    { mode: 'broker', pack: 50, services: ['capture', 'apply'] },
+  ]),
+)(
   'kill -9 loses and repeats nothing, and readers see only whole transactions: $mode, pack $pack',
   async ({ mode, pack, services }) => {
     const flow = await bank(mode, { pack, maxMessageKb: 16 });
@@ -52,28 +54,31 @@ test.for(firstOf(2, [
   },
 );
 
-test.for(MODES)('a load that is killed starts over, and meets the changes made meanwhile: %s', async (mode) => {
-  const flow = await bank(mode);
-  await flow.ok('setup');
-  const traffic = startPgbench(flow.source, 300);
-  // Lets the rows in, and holds the load up where it builds the key.
-  const blocker = await flow.target.session();
-  await blocker.query('BEGIN; LOCK pgbench_accounts IN ROW EXCLUSIVE MODE');
-  const services = mode === 'broker' ? ['capture', 'apply'] : ['run'];
-  for (const service of services) flow.spawn(service);
-  await until(() =>
-    flow.target.value("SELECT 1 FROM pg_locks WHERE relation = 'pgbench_accounts'::regclass AND NOT granted"),
-  );
-  await until(() => flow.target.value("SELECT 1 FROM asn.qrelay_spill WHERE subname = 'public.pgbench_accounts'"));
-  await flow.stopServices();
-  blocker.release(true);
+test.for(firstOf(1, MODES))(
+  'a load that is killed starts over, and meets the changes made meanwhile: %s',
+  async (mode) => {
+    const flow = await bank(mode);
+    await flow.ok('setup');
+    const traffic = startPgbench(flow.source, 300);
+    // Lets the rows in, and holds the load up where it builds the key.
+    const blocker = await flow.target.session();
+    await blocker.query('BEGIN; LOCK pgbench_accounts IN ROW EXCLUSIVE MODE');
+    const services = mode === 'broker' ? ['capture', 'apply'] : ['run'];
+    for (const service of services) flow.spawn(service);
+    await until(() =>
+      flow.target.value("SELECT 1 FROM pg_locks WHERE relation = 'pgbench_accounts'::regclass AND NOT granted"),
+    );
+    await until(() => flow.target.value("SELECT 1 FROM asn.qrelay_spill WHERE subname = 'public.pgbench_accounts'"));
+    await flow.stopServices();
+    blocker.release(true);
 
-  await flow.start();
-  await traffic.stop();
-  await flow.expectSame();
-  expect(await flow.exceptions()).toEqual([]);
-  expect(await flow.target.value('SELECT count(*) FROM asn.qrelay_spill')).toBe('0');
-});
+    await flow.start();
+    await traffic.stop();
+    await flow.expectSame();
+    expect(await flow.exceptions()).toEqual([]);
+    expect(await flow.target.value('SELECT count(*) FROM asn.qrelay_spill')).toBe('0');
+  },
+);
 
 test('crashes of the source, the target and the broker heal with no restart of qrelay', async () => {
   const [source, target, broker] = await Promise.all([

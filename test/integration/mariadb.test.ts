@@ -4,6 +4,7 @@ import { evenOut } from '../conformance/values.ts';
 import { MariaDbServer, mysqlUrl, UNSYNCED } from '../servers/mariadb.ts';
 import { parseEvent, takeMessages, xmlValidator } from '../support/consumers.ts';
 import { TestDatabase, uniqueName } from '../support/database.ts';
+import { firstOf } from '../support/extent.ts';
 import { Flow, type Mode } from '../support/flow.ts';
 import { MariaDatabase } from '../support/maria-database.ts';
 import { chinook, outsideFile } from '../support/outside-data.ts';
@@ -45,11 +46,13 @@ const mariaChinook = {
     DELETE FROM PlaylistTrack WHERE TrackId = ${n}; COMMIT`,
 };
 
-test.for([
-  ['maria', 'postgres', 'broker'],
-  ['postgres', 'maria', 'embedded'],
-  ['maria', 'maria', 'broker'],
-] as const)('Chinook goes from %s to an empty %s under writes and kills: %s', async ([from, to, mode], context) => {
+test.for(
+  firstOf(1, [
+    ['maria', 'postgres', 'broker'],
+    ['postgres', 'maria', 'embedded'],
+    ['maria', 'maria', 'broker'],
+  ] as const),
+)('Chinook goes from %s to an empty %s under writes and kills: %s', async ([from, to, mode], context) => {
   const flow = await flowOf(from, to, '', mode);
   const sample = from === 'maria' ? mariaChinook : chinook;
   await sample.load(context, flow.source as never);

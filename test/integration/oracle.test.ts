@@ -8,6 +8,7 @@ import { type H2Server, obtainH2 } from '../stand-ins/h2/server.ts';
 import { bare } from '../stand-ins/oracle/redo.ts';
 import { OracleStandIn, startH2 } from '../stand-ins/oracle/server.ts';
 import { TestDatabase } from '../support/database.ts';
+import { IS_FULL_RUN } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
 import { outsideFile } from '../support/outside-data.ts';
 import { until } from '../support/qrelay.ts';
@@ -191,21 +192,24 @@ describe.skipIf(!obtainH2())('Oracle, on its stand-in', { timeout: 300_000 }, ()
     expect((await flow.cli('diff')).code).toBe(1);
   });
 
-  test("Chinook's Oracle script replicates, half by load and half through the log", async (context) => {
-    const script = readFileSync(outsideFile(context, 'chinook/Chinook_Oracle.sql'), 'utf8');
-    const statements = script
-      .replace(/\/\*.*?\*\//gs, '')
-      .split(/;\s*$/m)
-      .map((statement) => statement.trim());
-    const starting = (pattern: RegExp) => statements.filter((statement) => pattern.test(statement));
-    const { flow } = await toPostgres();
-    await flow.source.define(...starting(/^(CREATE|ALTER) (TABLE|INDEX)/));
-    await flow.source.transaction(starting(/^INSERT INTO (?!Invoice|Employee|Customer)/));
-    await flow.start();
-    await flow.source.transaction(starting(/^INSERT INTO (Invoice|Employee|Customer)/));
-    const tables = starting(/^CREATE TABLE/).map((statement) => statement.split(/\s+/)[2].toLowerCase());
-    expect(tables).toHaveLength(11);
-    await expectSame(flow, ...tables);
-    await flow.ok('diff');
-  });
+  test.runIf(IS_FULL_RUN)(
+    "Chinook's Oracle script replicates, half by load and half through the log",
+    async (context) => {
+      const script = readFileSync(outsideFile(context, 'chinook/Chinook_Oracle.sql'), 'utf8');
+      const statements = script
+        .replace(/\/\*.*?\*\//gs, '')
+        .split(/;\s*$/m)
+        .map((statement) => statement.trim());
+      const starting = (pattern: RegExp) => statements.filter((statement) => pattern.test(statement));
+      const { flow } = await toPostgres();
+      await flow.source.define(...starting(/^(CREATE|ALTER) (TABLE|INDEX)/));
+      await flow.source.transaction(starting(/^INSERT INTO (?!Invoice|Employee|Customer)/));
+      await flow.start();
+      await flow.source.transaction(starting(/^INSERT INTO (Invoice|Employee|Customer)/));
+      const tables = starting(/^CREATE TABLE/).map((statement) => statement.split(/\s+/)[2].toLowerCase());
+      expect(tables).toHaveLength(11);
+      await expectSame(flow, ...tables);
+      await flow.ok('diff');
+    },
+  );
 });

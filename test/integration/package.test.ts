@@ -1,10 +1,10 @@
-import { firstOf } from '../support/extent.ts';
 import { execFile } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
+import { firstOf } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
 import { Qrelay } from '../support/qrelay.ts';
 

@@ -1,10 +1,10 @@
-import { IS_FULL_RUN } from '../support/extent.ts';
 import { Readable } from 'node:stream';
 import { raw } from 'sql-template-tag';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { connect, connectWriter } from '../../libs/engines/registry.ts';
 import { PostgresServer } from '../servers/postgres.ts';
 import { TestDatabase } from '../support/database.ts';
+import { IS_FULL_RUN } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
 import { until } from '../support/qrelay.ts';
 
@@ -84,21 +84,24 @@ test('capture keeps its connection while a full queue holds it up for longer tha
   expect(await sender()).toBe(before);
 });
 
-test.runIf(IS_FULL_RUN)('a slot whose creation is held up names the open transaction, and is not left behind', async () => {
-  // An open transaction holds up every slot on its server.
-  const server = await PostgresServer.start({ fsync: 'off' });
-  onTestFinished(() => server.stop());
-  const servers = { ...inject('servers'), source: server.address };
-  const flow = await Flow.create('embedded', 'CREATE TABLE t (id int PRIMARY KEY)', servers);
-  const blocker = await flow.source.session();
-  const { rows } = await blocker
-    .query('BEGIN')
-    .then(() => blocker.query('SELECT pg_backend_pid() AS pid, txid_current()'));
+test.runIf(IS_FULL_RUN)(
+  'a slot whose creation is held up names the open transaction, and is not left behind',
+  async () => {
+    // An open transaction holds up every slot on its server.
+    const server = await PostgresServer.start({ fsync: 'off' });
+    onTestFinished(() => server.stop());
+    const servers = { ...inject('servers'), source: server.address };
+    const flow = await Flow.create('embedded', 'CREATE TABLE t (id int PRIMARY KEY)', servers);
+    const blocker = await flow.source.session();
+    const { rows } = await blocker
+      .query('BEGIN')
+      .then(() => blocker.query('SELECT pg_backend_pid() AS pid, txid_current()'));
 
-  expect(await flow.cli('setup')).toMatchObject({ code: 1, stderr: expect.stringContaining(`pid ${rows[0].pid} `) });
-  expect(await flow.source.column('SELECT slot_name FROM pg_replication_slots')).toEqual([]);
-  blocker.release(true);
-  await flow.start();
-  await flow.source.query('INSERT INTO t VALUES (1)');
-  await flow.expectSame();
-});
+    expect(await flow.cli('setup')).toMatchObject({ code: 1, stderr: expect.stringContaining(`pid ${rows[0].pid} `) });
+    expect(await flow.source.column('SELECT slot_name FROM pg_replication_slots')).toEqual([]);
+    blocker.release(true);
+    await flow.start();
+    await flow.source.query('INSERT INTO t VALUES (1)');
+    await flow.expectSame();
+  },
+);

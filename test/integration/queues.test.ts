@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { decodeEnvelope } from '../../libs/wire/envelope.ts';
 import { takeMessages } from '../support/consumers.ts';
+import { firstOf } from '../support/extent.ts';
 import { Flow, MODES } from '../support/flow.ts';
 import { until } from '../support/qrelay.ts';
 
@@ -131,7 +132,7 @@ async function twoTargets(mode) {
 const readers = (flow: Flow) =>
   flow.source.value('SELECT count(*) FROM pg_replication_slots WHERE database = current_database()');
 
-test.for(MODES)(
+test.for(firstOf(1, MODES))(
   'one reader feeds two maps, and a stopped one catches up without holding up the other: %s',
   async (mode) => {
     const { flow, second, other } = await twoTargets(mode);

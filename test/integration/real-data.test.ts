@@ -1,5 +1,5 @@
-import { firstOf } from '../support/extent.ts';
 import { describe, expect, test } from 'vitest';
+import { firstOf } from '../support/extent.ts';
 import { Flow, MODES } from '../support/flow.ts';
 import { chinook, pagila } from '../support/outside-data.ts';
 import { until } from '../support/qrelay.ts';
