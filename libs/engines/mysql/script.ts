@@ -1,6 +1,7 @@
 import type { Value } from '../common/text-batch.ts';
 import type { MyColumn } from './catalog.ts';
 import type { MyConnection } from './connection.ts';
+import { exactDoubles } from './json-doubles.ts';
 import { literalOf } from './values.ts';
 
 /** A longer value goes into a variable piece by piece, since its literal could be too long for a packet. */
@@ -24,6 +25,15 @@ export class Script {
   /** An expression for the value, valid in the statement that is added next. */
   value(column: MyColumn, value: Value): string {
     if (value === null) return 'NULL';
+    const expression = this.literalOrVariable(column, value);
+    if (column.baseType !== 'jsonb') return expression;
+    // Always of the JSON type: beside text in a derived table, it would be printed and parsed again.
+    const doubles = exactDoubles(value).join(',');
+    this.connection.requireRoom(Buffer.byteLength(doubles));
+    return doubles ? `JSON_REPLACE(${expression},${doubles})` : `CAST(${expression} AS JSON)`;
+  }
+
+  private literalOrVariable(column: MyColumn, value: string): string {
     if (value.length <= LONG_VALUE) return literalOf(column, value);
     const prefix = column.kind === 'binary' ? '\\x' : '';
     this.connection.requireRoom(prefix ? value.length / 2 : Buffer.byteLength(value));
