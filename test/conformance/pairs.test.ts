@@ -21,6 +21,7 @@ for (const [from, to] of drivers.flatMap((source) => drivers.map((target) => [so
   test(`${from.name} to ${to.name}`, { timeout: 300_000 }, async ({ skip }) => {
     const missing = [from, to].find(({ unavailable }) => unavailable);
     if (missing) skip(`${missing.name}: ${missing.unavailable}`);
+    if (from !== to && from.isStandIn && to.isStandIn) skip('each has a sample that the other refuses as too large');
     const pair = await Pair.create(from, await siteOf(from), await siteOf(to));
     await pair.load();
     await pair.types();
