@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
 import { evenOut } from '../conformance/values.ts';
-import { MariaDbServer, mysqlUrl, UNSYNCED } from '../servers/mariadb.ts';
+import { findMySql, MariaDbServer, mysqlUrl, UNSYNCED } from '../servers/mariadb.ts';
 import { parseEvent, takeMessages, xmlValidator } from '../support/consumers.ts';
 import { TestDatabase, uniqueName } from '../support/database.ts';
 import { firstOf } from '../support/extent.ts';
@@ -236,6 +236,23 @@ test.for([
   expect(await flow.cli('wait')).toMatchObject({ code: 1, output: expect.stringContaining(reason) });
   await flow.ok('refresh', 't', '--yes');
   await flow.expectSame('t');
+});
+
+test('a MySQL session that logs JSON in part takes its table out of sync', { timeout: 400_000 }, async ({ skip }) => {
+  if (!findMySql()) skip('it needs Docker, or QRELAY_TEST_MYSQLD to name a mysqld');
+  const mysql = await MariaDbServer.start(UNSYNCED, 'mysql');
+  onTestFinished(() => mysql.stop());
+  const flow = Flow.between('embedded', await MariaDatabase.create(mysql.port), await create.postgres());
+  flow.subscribe([{ table: 't' }]);
+  await flow.source.query(`CREATE TABLE t (id int PRIMARY KEY, doc json);
+    INSERT INTO t VALUES (1, JSON_OBJECT('n', 1, 'padding', REPEAT('x', 200)))`);
+  await flow.start();
+  const session = await flow.source.session();
+  await session.query(
+    "SET SESSION binlog_row_value_options = 'PARTIAL_JSON'; UPDATE t SET doc = JSON_SET(doc, '$.n', 2)",
+  );
+  session.destroy();
+  expect(await flow.cli('wait')).toMatchObject({ code: 1, output: expect.stringContaining('JSON was logged in part') });
 });
 
 const FAMILY = `
