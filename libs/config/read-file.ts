@@ -11,7 +11,17 @@ import { schemaFaults } from './schema-faults.ts';
 export const DEFAULT_FILE = 'qrelay.yaml';
 export const FILE_INSTALLATION = 'default';
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
-const SECRET_KEYS = new Set<unknown>(['broker', 'redis', 'kafka', 'url', 'smtp', 'webhook', 'token', 'password']);
+const SECRET_KEYS = new Set<unknown>([
+  'broker',
+  'redis',
+  'kafka',
+  'url',
+  'smtp',
+  'webhook',
+  'token',
+  'password',
+  'maskKey',
+]);
 
 export function readConfig(file: string, environment: Environment): Config {
   let bytes: Buffer;

@@ -4,7 +4,15 @@ import { adminSettings } from './admin.ts';
 import { alertSettings } from './alerts.ts';
 import { count, flag, name, queueName, size, tablePattern, word } from './fields.ts';
 import { jobSettings } from './jobs.ts';
+import { mappingSettings, resolutionSettings, selectionSettings } from './reshaping.ts';
 import { scheduleSettings } from './schedules.ts';
+
+/** Which tables a rule is for. */
+const tableSettings = {
+  table: z.string().min(1).max(1000),
+  match: word(['glob', 'like', 'regex']).optional(),
+  except: z.array(z.string().min(1).max(1000)).min(1).optional(),
+};
 
 const action = <const Actions extends readonly [ConflictAction, ...ConflictAction[]]>(actions: Actions) =>
   word(actions, (text) => nameOfCode(ACTION_CODES, text.toUpperCase()) ?? text);
@@ -18,7 +26,11 @@ const sqlState = z.preprocess(
 );
 
 export const subscriptionSchema = z.strictObject({
-  table: tablePattern,
+  ...tableSettings,
+  name: z
+    .string()
+    .regex(/^[\w*-]{1,100}$/, 'use up to 100 letters, digits, "_", "-" and "*"')
+    .optional(),
   target: tablePattern.optional(),
   conflictRule: word(['K', 'C', 'A']).default('K'),
   conflictAction: action(['ignore', 'force', 'disable', 'stop-queue', 'stop']).default('ignore'),
@@ -29,17 +41,33 @@ export const subscriptionSchema = z.strictObject({
   refreshOnly: flag.default(false),
   dropColumns: flag.default(false),
   dropTables: flag.default(false),
+  ...selectionSettings,
+  ...mappingSettings,
+  ...resolutionSettings,
 });
+
+const flowSettings = {
+  agents: count(1, 128).default(4),
+  pack: count(1, 100_000).default(1),
+  maxMessageKb: count(1, 15 * 1024).default(4096),
+  subscriptions: z.array(subscriptionSchema).min(1),
+};
 
 const queueMap = z.strictObject({
   source: name,
   target: name,
   queue: queueName.optional(),
-  agents: count(1, 128).default(4),
-  pack: count(1, 100_000).default(1),
-  maxMessageKb: count(1, 15 * 1024).default(4096),
-  subscriptions: z.array(subscriptionSchema).min(1),
+  forward: flag.default(true),
+  ...flowSettings,
 });
+
+const bidirectional = z.strictObject({
+  nodes: z.array(name).length(2, 'name two databases, the one that holds the rows first'),
+  winner: name,
+  ...flowSettings,
+});
+
+const peers = z.strictObject({ nodes: z.record(name, count(1, 1000)), ...flowSettings });
 
 const delimiter = z
   .string()
@@ -84,9 +112,7 @@ const publication = z.strictObject({
       decimal: delimiter.default('.'),
     })
     .prefault({}),
-  tables: z
-    .array(z.strictObject({ table: tablePattern, columns: z.array(z.coerce.string()).min(1).optional() }))
-    .min(1),
+  tables: z.array(z.strictObject({ ...tableSettings, ...selectionSettings })).min(1),
 });
 
 const database = z.preprocess(
@@ -106,8 +132,12 @@ export const configSchema = z.strictObject({
   keepDays: count(1, 3650).default(7),
   retainedLogWarningMb: count(1, 10_000_000).default(1024),
   maxRetainedLog: size.optional(),
+  maskKey: z.string().optional(),
+  exits: z.record(name, z.string().min(1)).default({}),
   databases: z.record(name, database),
   queueMaps: z.record(name, queueMap).default({}),
+  bidirectional: z.record(name, bidirectional).default({}),
+  peers: z.record(name, peers).default({}),
   publications: z.record(name, publication).default({}),
   ...jobSettings,
   ...scheduleSettings,
