@@ -25,6 +25,8 @@ test('under pgbench, damage is found exactly and repaired with replication runni
   const bench = startPgbench(source, 150);
   await until(async () => Number(await target.value('SELECT count(*) FROM pgbench_history')) > 50);
 
+  // A diff takes a snapshot only to settle suspects, so one row differs until it has been scanned.
+  await target.query('UPDATE pgbench_accounts SET abalance = 1 WHERE aid = 100003');
   // The diff's snapshot must wait for this transaction, and apply must not.
   const long = await source.session();
   await long.query('BEGIN; SELECT txid_current()');
@@ -33,6 +35,7 @@ test('under pgbench, damage is found exactly and repaired with replication runni
   await until(() =>
     source.value('SELECT 1 FROM pg_replication_slots WHERE temporary AND database = current_database()'),
   );
+  await target.query('UPDATE pgbench_accounts SET abalance = 0 WHERE aid = 100003');
   const written = Number(await source.value('SELECT count(*) FROM pgbench_history'));
   await until(async () => (await applied()) > written + 10);
   await long.query('COMMIT').finally(() => long.release());
