@@ -18,6 +18,8 @@ export interface Origin {
   commandSuffix: string;
   /** Absent when values are to be taken as they are. */
   environment?: Environment;
+  /** Queue maps and publications may yet come from ASNCLP scripts. */
+  mayBeEmpty?: boolean;
   /** Says where a setting stands, for error messages. */
   locate(path: Path): string;
 }
@@ -69,6 +71,11 @@ export function buildConfig(file: ConfigFile, origin: Origin): Config {
       kafka: given.kafka === undefined ? undefined : url([...path, 'kafka'], given.kafka, ['kafka', 'kafkas']).url,
     };
   });
+  if (queueMaps.length + publications.length === 0 && !origin.mayBeEmpty)
+    faults.push({
+      path: [],
+      message: 'there is nothing to do. Add something under queueMaps or publications, or run `qrelay asnclp`.',
+    });
   faults.push(...senderFaults(queueMaps, publications, [...databases.keys()]));
   faults.push(...scheduleFaults(file));
   if (faults.length > 0) throw refuse(faults, origin);
@@ -90,8 +97,6 @@ function urlFault(url: string, schemes: string[]): string | undefined {
 
 function senderFaults(maps: QueueMapConfig[], publications: PublicationConfig[], databases: string[]): Fault[] {
   const all = [...maps, ...publications];
-  if (all.length === 0)
-    return [{ path: [], message: 'there is nothing to do. Add something under queueMaps or publications.' }];
   const ordered = upstreamFirst(maps);
   return all.flatMap((sender) => {
     const faults: Fault[] = [];

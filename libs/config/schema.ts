@@ -10,6 +10,10 @@ import { scheduleSettings } from './schedules.ts';
 /** Which tables a rule is for. */
 const tableSettings = {
   table: z.string().min(1).max(1000),
+  name: z
+    .string()
+    .regex(/^[\w*-]{1,100}$/, 'use up to 100 letters, digits, "_", "-" and "*"')
+    .optional(),
   match: word(['glob', 'like', 'regex']).optional(),
   except: z.array(z.string().min(1).max(1000)).min(1).optional(),
 };
@@ -27,10 +31,6 @@ const sqlState = z.preprocess(
 
 export const subscriptionSchema = z.strictObject({
   ...tableSettings,
-  name: z
-    .string()
-    .regex(/^[\w*-]{1,100}$/, 'use up to 100 letters, digits, "_", "-" and "*"')
-    .optional(),
   target: tablePattern.optional(),
   conflictRule: word(['K', 'C', 'A']).default('K'),
   conflictAction: action(['ignore', 'force', 'disable', 'stop-queue', 'stop']).default('ignore'),
@@ -50,7 +50,7 @@ const flowSettings = {
   agents: count(1, 128).default(4),
   pack: count(1, 100_000).default(1),
   maxMessageKb: count(1, 15 * 1024).default(4096),
-  subscriptions: z.array(subscriptionSchema).min(1),
+  subscriptions: z.array(subscriptionSchema),
 };
 
 const queueMap = z.strictObject({
@@ -112,7 +112,7 @@ const publication = z.strictObject({
       decimal: delimiter.default('.'),
     })
     .prefault({}),
-  tables: z.array(z.strictObject({ ...tableSettings, ...selectionSettings })).min(1),
+  tables: z.array(z.strictObject({ ...tableSettings, ...selectionSettings })),
 });
 
 const database = z.preprocess(

@@ -7,6 +7,7 @@ import { ALERT_TABLES } from './alert-layout.ts';
 import type { Control } from './control.ts';
 import { JOB_TABLES } from './job-layout.ts';
 import { REPLICATION_TABLES, type Side, type TableLayout } from './layout.ts';
+import { SCRIPT_TABLES } from './script-layout.ts';
 
 /** The statements that take one side's tables to the next version. */
 export type Migration = (control: Control, side: Side) => string[];
@@ -16,7 +17,10 @@ const VERSIONS_LAYOUT: TableLayout = { key: 'side', columns: { side: 'code', ver
 
 /** Version 1. Once released it never changes: a later version is a migration. */
 function firstLayout(side: Side): Record<string, TableLayout> {
-  return Object.assign({}, ...[REPLICATION_TABLES, JOB_TABLES, ALERT_TABLES, ADMIN_TABLES].map((group) => group[side]));
+  return Object.assign(
+    {},
+    ...[REPLICATION_TABLES, JOB_TABLES, ALERT_TABLES, ADMIN_TABLES, SCRIPT_TABLES].map((group) => group[side]),
+  );
 }
 
 /** The version of the control tables is the number of these that have run. */

@@ -5,9 +5,15 @@ import { connect } from '../engines/registry.ts';
 
 /** A command's connections, each opened when it is first needed. */
 export class Connections {
-  private readonly opened = new Map<string, Promise<Database>>();
+  constructor(
+    readonly config: Config,
+    private readonly opened = new Map<string, Promise<Database>>(),
+  ) {}
 
-  constructor(readonly config: Config) {}
+  /** The same connections, for a configuration with the same databases. */
+  under(config: Config): Connections {
+    return new Connections(config, this.opened);
+  }
 
   static async use<T>(config: Config, body: (connections: Connections) => Promise<T>): Promise<T> {
     const connections = new Connections(config);

@@ -108,5 +108,5 @@ async function lockForEdit(connections: Connections, { map, name, version }: Edi
 function ownedElsewhere(name: string, owner: string): QrelayError {
   return owner === FILE_OWNER
     ? new QrelayError(`${name} is defined by the configuration file.`, 'Change it there, and run `qrelay setup`.')
-    : new QrelayError(`${name} is defined by ${owner}.`, 'Change it there.');
+    : new QrelayError(`${name} is defined by an ASNCLP script.`, 'Change it with ALTER QSUB or DROP QSUB.');
 }

@@ -3,7 +3,7 @@ import type { QueueMapConfig } from '../config/config.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import { QrelayError } from '../model/errors.ts';
 import { formatTableName } from '../model/table.ts';
-import { FILE_OWNER } from '../setup/options.ts';
+import { definerOf } from '../setup/options.ts';
 import { listUserTables, resolveTables } from '../setup/resolve-tables.ts';
 import { ruleOf } from '../setup/survey.ts';
 import type { Connections } from './connections.ts';
@@ -42,7 +42,7 @@ export async function listSourceTables(connections: Connections, map: QueueMapCo
   const tables = await listUserTables(session, schema);
   const { matches } = resolveTables(map.subscriptions, tables, [], session.dialect.defaultSchema);
   const owners = new Map([
-    ...matches.map(({ name }) => [name, FILE_OWNER] as const),
+    ...matches.map(({ name, rule }) => [name, definerOf(rule)] as const),
     ...(await storedSubscriptions(connections, map)).map(({ name, definedBy }) => [name, definedBy] as const),
   ]);
   return tables

@@ -7,7 +7,7 @@ import { formatPosition, type Position } from '../model/position.ts';
 import { LOAD_CODES, OUT_OF_SYNC, STATE_CODES } from '../model/subscription.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
 import { columnProblems, sharedKey } from '../setup/compatibility.ts';
-import { FILE_OWNER } from '../setup/options.ts';
+import { definerOf } from '../setup/options.ts';
 import { listUserTables } from '../setup/resolve-tables.ts';
 import { targetNameOf } from '../setup/target-name.ts';
 import { alignTable } from './align.ts';
@@ -56,7 +56,7 @@ export function createTarget(
       has_loadphase: LOAD_CODES[rule.load],
       load_lsn: before,
       defined_lsn: before,
-      defined_by: FILE_OWNER,
+      defined_by: definerOf(rule),
     };
     try {
       const statements = await planCreation(control, blueprint!, target);

@@ -3,6 +3,12 @@ import type { Side } from '../control/layout.ts';
 
 /** Marks the definitions that the configuration file owns. */
 export const FILE_OWNER = 'file';
+/** Marks those that ASNCLP scripts own. */
+export const SCRIPT_OWNER = 'asnclp';
+
+/** Who owns a queue map, a publication or a rule of the configuration. Only a script's carry a mark. */
+export const definerOf = (definition: object) =>
+  'definedBy' in definition ? String(definition.definedBy) : FILE_OWNER;
 
 export interface SetupOptions {
   side?: Side;
@@ -13,6 +19,8 @@ export interface SetupOptions {
   refresh?: { map: string; subscription?: string; keepRows?: boolean };
   /** Adds or changes these subscriptions of one map for another front end than the file, and leaves all else alone. */
   define?: { map: string; owner: string; rules: SubscriptionRule[] };
+  /** Sets up only these queue maps and publications, and prunes what scripts own instead of what the file does. */
+  script?: { senders: string[] };
 }
 
 export function isRefreshed({ refresh }: SetupOptions, map: string, subscription?: string): boolean {

@@ -1,4 +1,4 @@
-import type { Config } from '../config/config.ts';
+import { type Config, sendersOf } from '../config/config.ts';
 import { changeDefinitions, forgetAlterations, readAlterations } from '../control/installations.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readReceiveQueues } from '../control/receive-queues.ts';
@@ -13,12 +13,14 @@ import { placeOf } from '../destinations/destinations.ts';
 import { describeDestination } from '../model/publication.ts';
 import { command } from '../operations/advice.ts';
 import type { Connections } from '../operations/connections.ts';
-import { FILE_OWNER, type SetupOptions } from './options.ts';
+import { FILE_OWNER, SCRIPT_OWNER, type SetupOptions } from './options.ts';
 import { Plan } from './plan.ts';
 import type { CapturedQueue } from './source-definitions.ts';
 import type { MapSurvey, SourceSurvey } from './survey.ts';
 
-/** Plans the removal of what the file defined once and no longer does. Without --prune, only mentions it. */
+const prunedOwner = ({ script }: SetupOptions) => (script ? SCRIPT_OWNER : FILE_OWNER);
+
+/** Plans the removal of what the file, or a script, defined once and no longer does. Without --prune, only mentions it. */
 export async function planPrune(
   connections: Connections,
   plan: Plan,
@@ -31,7 +33,7 @@ export async function planPrune(
     await pruneSource(connections, removals, source, queues, options);
   for (const { map, target, tables, sent } of surveys) {
     const spared = sent?.subscriptions.filter((one) => isInFlux(sent, one)) ?? [];
-    const stale = target?.subscriptions.filter((stored) => isStale(stored, [...tables, ...spared])) ?? [];
+    const stale = target?.subscriptions.filter((stored) => isStale(stored, [...tables, ...spared], options)) ?? [];
     for (const subscription of stale) {
       removals.does(map.target, `Stop applying ${subscription.name}; its table stays`, () =>
         removeSubscriptions(target!.control, map.queue, [subscription]),
@@ -39,7 +41,7 @@ export async function planPrune(
     }
   }
   if (source?.installation && options.prune && options.side !== 'source')
-    await pruneTargets(connections, removals, source.installation.id);
+    await pruneTargets(connections, removals, source.installation.id, options);
   if (removals !== plan && removals.steps.length > 0) {
     const list = removals.steps.flatMap(({ summary }) => summary || []).join('. ');
     plan.notices.push(
@@ -54,8 +56,12 @@ function isInFlux({ publication }: SendQueue, { snapshot, isGone, outOfSync }: S
 }
 
 /** A table that was dropped at the source is stale too, though a pattern would still match its name. */
-function isStale(stored: { name: string; definedBy: string }, wanted: { name: string }[]): boolean {
-  return stored.definedBy === FILE_OWNER && !wanted.some(({ name }) => name === stored.name);
+function isStale(
+  stored: { name: string; definedBy: string },
+  wanted: { name: string }[],
+  options: SetupOptions,
+): boolean {
+  return stored.definedBy === prunedOwner(options) && !wanted.some(({ name }) => name === stored.name);
 }
 
 async function pruneSource(
@@ -75,7 +81,7 @@ async function pruneSource(
   for (const sent of source.queues) {
     const { name, queue, definedBy, subscriptions } = sent;
     const survey = wanted.find((candidate) => candidate.queue === queue);
-    if (definedBy === FILE_OWNER && !survey) {
+    if (definedBy === prunedOwner(options) && !sendersOf(config).some((sender) => sender.queue === queue)) {
       plan.does(place, `Stop capturing for ${name}`, () =>
         changeDefinitions(control, installation, (inside) => removeSendQueue(inside, queue)),
       );
@@ -83,7 +89,7 @@ async function pruneSource(
       continue;
     }
     for (const subscription of subscriptions) {
-      if (!survey || !isStale(subscription, survey.tables) || isInFlux(sent, subscription))
+      if (!survey || !isStale(subscription, survey.tables, options) || isInFlux(sent, subscription))
         keep.push(...(subscription.refreshOnly ? [] : [subscription.tableId]));
       else {
         plan.does(place, `Stop capturing ${subscription.name} for ${name}`, () =>
@@ -107,14 +113,19 @@ export async function planRelease(plan: Plan, { control, name: place, installati
   if (restored.length > 0) plan.does(place, '', () => forgetAlterations(control, restored));
 }
 
-async function pruneTargets(connections: Connections, plan: Plan, installation: string): Promise<void> {
+async function pruneTargets(
+  connections: Connections,
+  plan: Plan,
+  installation: string,
+  options: SetupOptions,
+): Promise<void> {
   const { queueMaps, databases } = connections.config;
   // A database that no map names any more may still hold one that was removed.
   for (const { name: place } of [...databases.values()].filter(({ hasUrl }) => hasUrl)) {
     const control = await connections.control(place);
     if ((await controlVersion(control, 'target')) === 0) continue;
     for (const { name, queue, definedBy } of await readReceiveQueues(control, { installation })) {
-      if (definedBy !== FILE_OWNER || queueMaps.some((map) => map.queue === queue)) continue;
+      if (definedBy !== prunedOwner(options) || queueMaps.some((map) => map.queue === queue)) continue;
       plan.does(place, `Remove the queue map ${name}; its tables stay`, () => removeReceiveQueue(control, queue));
     }
   }

@@ -15,7 +15,7 @@ import {
   type PublishedTable,
 } from '../model/publication.ts';
 import { keyOf, loggedColumns, type Table, type TableName } from '../model/table.ts';
-import type { SetupOptions } from './options.ts';
+import { definerOf, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import { resolveTables } from './resolve-tables.ts';
 import type { CapturedQueue } from './source-definitions.ts';
@@ -23,6 +23,7 @@ import type { SourceSurvey } from './survey.ts';
 
 export interface WantedPublishedTable {
   name: string;
+  owner: string;
   sourceName: TableName;
   capture: CapturedTable;
   published: PublishedTable;
@@ -64,6 +65,7 @@ export async function publishedTables(
     const layout = announcedAs(layoutOf(name, sourceName, logged, published, []).columns);
     return {
       name,
+      owner: definerOf(rule),
       sourceName,
       published,
       layout,
@@ -106,6 +108,7 @@ export async function surveyPublication(
   return {
     name,
     queue,
+    owner: definerOf(publication),
     sent,
     fields: {
       message_format: FORMAT_CODES[settings.format],

@@ -6,7 +6,7 @@ import type { Connections } from '../operations/connections.ts';
 import { readDefinitions, sameName } from '../schema/followed.ts';
 import { ruleFor, subscriptionName } from '../schema/new-tables.ts';
 import { sharedKey } from './compatibility.ts';
-import { FILE_OWNER, isRefreshed, type SetupOptions } from './options.ts';
+import { FILE_OWNER, isRefreshed, SCRIPT_OWNER, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import { type MapSurvey, type SourceSurvey, surveyMap } from './survey.ts';
 
@@ -42,7 +42,7 @@ export async function surveyFollowedMap(
   const renamed = subscriptions.flatMap((subscription, i) => {
     const [first, table] = [firstNameOf(subscription), today[i] ?? subscription.source];
     const isMoved = formatTableName(table) !== subscription.name;
-    return isMoved && subscription.definedBy === FILE_OWNER
+    return isMoved && [FILE_OWNER, SCRIPT_OWNER].includes(subscription.definedBy)
       ? [{ subscription, first, table, exists: today[i] !== undefined }]
       : [];
   });

@@ -23,7 +23,10 @@ import { planTargetDefinitions } from './target-definitions.ts';
 export async function* planSetup(connections: Connections, options: SetupOptions): AsyncGenerator<Plan> {
   const { config } = connections;
   const chosen = <Sender extends { name: string }>(all: Sender[]) =>
-    all.filter(({ name }) => name === ((options.refresh ?? options.define)?.map ?? name));
+    all.filter(
+      ({ name }) =>
+        options.script?.senders.includes(name) ?? name === ((options.refresh ?? options.define)?.map ?? name),
+    );
   const publications = options.side === 'target' ? [] : chosen(config.publications);
   let maps = upstreamFirst(chosen(config.queueMaps));
   let sources = [...new Set([...maps, ...publications].map(({ source }) => source))];

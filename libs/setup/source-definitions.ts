@@ -12,19 +12,22 @@ import { LOAD_CODES } from '../model/subscription.ts';
 import type { TableName } from '../model/table.ts';
 import { definitionByNames, readDefinitions, startFollowing } from '../schema/followed.ts';
 import { TABLE_DROPPED } from '../schema/steps.ts';
-import { FILE_OWNER, isRefreshed, type SetupOptions } from './options.ts';
+import { definerOf, isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import type { MapSurvey, SourceSurvey, WantedTable } from './survey.ts';
+import { ruleOf } from './survey.ts';
 
 /** What the source should hold for one queue map or publication. `isCurrent` says that it holds those fields already. */
 export interface CapturedQueue {
   name: string;
   queue: string;
+  owner: string;
   sent?: SendQueue;
   fields: Fields;
   isCurrent: boolean;
   tables: {
     name: string;
+    owner: string;
     sourceName: TableName;
     capture: CapturedTable;
     refreshOnly?: boolean;
@@ -35,10 +38,17 @@ export interface CapturedQueue {
 
 export function capturedQueueOf({ map, sent, tables }: MapSurvey, { refresh, define }: SetupOptions): CapturedQueue {
   const setsRules = !refresh && !define;
-  const rules = JSON.stringify(map.subscriptions);
+  // An exported file restates the console's subscriptions, which stay the console's.
+  const restated = tables.flatMap(({ stored, owner }) =>
+    stored && stored.definedBy !== owner ? [ruleOf(stored)] : [],
+  );
+  const rules = JSON.stringify(
+    map.subscriptions.filter((rule) => !restated.some((one) => isDeepStrictEqual(one, rule))),
+  );
   return {
     name: map.name,
     queue: map.queue,
+    owner: definerOf(map),
     sent,
     fields: {
       message_format: 'C',
@@ -116,7 +126,7 @@ export function planSourceDefinitions(
   options: SetupOptions,
 ) {
   const { name, queue, sent, tables } = wanted;
-  if (sent && sent.definedBy !== FILE_OWNER) return;
+  if (sent && sent.definedBy !== wanted.owner) return;
   if (sent && (sent.publication === undefined) !== (wanted.fields.options === undefined)) {
     plan.refuse(name, {
       problem: `The queue ${queue} holds messages of another kind, from ${sent.name}.`,
@@ -151,7 +161,7 @@ export function planSourceDefinitions(
           state: 'A',
           confirmed_lsn: formatPosition(START),
           restart_lsn: now,
-          defined_by: FILE_OWNER,
+          defined_by: wanted.owner,
         };
         if (sent) await control.update(SEND_QUEUES, settings, row);
         else await control.insert(SEND_QUEUES, [{ ...row, ...settings, ...first }]);
@@ -162,7 +172,7 @@ export function planSourceDefinitions(
             subname: table.name,
             ...freshFields(table),
             start_lsn: now,
-            defined_by: options.define?.owner ?? FILE_OWNER,
+            defined_by: table.owner,
           })),
         );
         for (const table of altered) await control.update(SUBS, table.fields, { ...row, subname: table.name });

@@ -14,7 +14,7 @@ import { keyOf, type Table, type TableName } from '../model/table.ts';
 import type { Connections } from '../operations/connections.ts';
 import { sharedKey } from './compatibility.ts';
 import type { SetupOptions } from './options.ts';
-import { FILE_OWNER } from './options.ts';
+import { definerOf, FILE_OWNER } from './options.ts';
 import type { Plan } from './plan.ts';
 import { listUserTables, resolveTables } from './resolve-tables.ts';
 import { targetNameOf } from './target-name.ts';
@@ -97,7 +97,7 @@ export async function surveyMap(
     return {
       name,
       rule,
-      owner: define?.owner ?? others.find((other) => other.name === name)?.definedBy ?? FILE_OWNER,
+      owner: define?.owner ?? others.find((other) => other.name === name)?.definedBy ?? definerOf(rule),
       sourceName: table,
       targetName: targetNames[i]!,
       source: from,

@@ -11,7 +11,7 @@ import { LOAD_CODES, STATE_CODES } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
 import { command } from '../operations/advice.ts';
 import { awaitApply } from '../operations/lookup.ts';
-import { FILE_OWNER, isRefreshed } from './options.ts';
+import { definerOf, isRefreshed } from './options.ts';
 import { HELD } from './reload.ts';
 import type { MapSurvey, WantedTable } from './survey.ts';
 import type { TargetContext } from './target-checks.ts';
@@ -27,7 +27,7 @@ export async function planTargetDefinitions(
   const { plan, options, source } = context;
   const { map, tables } = survey;
   const { control, queue } = survey.target!;
-  if (queue && queue.definedBy !== FILE_OWNER) return;
+  if (queue && queue.definedBy !== definerOf(map)) return;
   const planned = plan.steps.length;
   const migration = await planMigration(control, 'target');
   if (!plan.steps.some(({ place, summary }) => place === map.target && summary === migration?.summary))
@@ -84,7 +84,7 @@ function planQueue(
     const position = skipsAhead ? await source!.control.session.source.currentPosition() : START;
     await control.transaction(async (inside) => {
       await inside.insert(RECEIVE_QUEUES, [
-        { recvq: map.queue, sendq: map.queue, ...settings, installation, state: 'A', defined_by: FILE_OWNER },
+        { recvq: map.queue, sendq: map.queue, ...settings, installation, state: 'A', defined_by: definerOf(map) },
       ]);
       await inside.insert(CHECKPOINTS, [{ recvq: map.queue, src_commit_lsn: formatPosition(position) }]);
     });

@@ -10,7 +10,7 @@ import { formatPosition } from '../../libs/model/position.ts';
 import { keyOf } from '../../libs/model/table.ts';
 import { Scope } from '../../libs/runtime/scope.ts';
 import { findNewTables, type NewTable } from '../../libs/schema/new-tables.ts';
-import { FILE_OWNER } from '../../libs/setup/options.ts';
+import { definerOf } from '../../libs/setup/options.ts';
 import { freshFields, ruleFieldsAtSource, toCapture } from '../../libs/setup/source-definitions.ts';
 import type { SourceContext } from './context.ts';
 import type { Lane } from './lane.ts';
@@ -63,7 +63,14 @@ async function subscribe(
   const start = formatPosition(await source.currentPosition());
   await changeDefinitions(control, reader, (inside) =>
     inside.insert(SUBS, [
-      { sendq: queue, subname: name, ...fields, start_lsn: start, snapshot: FIRST_SNAPSHOT, defined_by: FILE_OWNER },
+      {
+        sendq: queue,
+        subname: name,
+        ...fields,
+        start_lsn: start,
+        snapshot: FIRST_SNAPSHOT,
+        defined_by: definerOf(rule),
+      },
     ]),
   );
 }
