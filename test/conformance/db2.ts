@@ -43,6 +43,7 @@ export const db2StandIn: Driver = {
   isStandIn: true,
   unavailable: obtainH2() ? undefined : 'it needs H2 and a JDK',
   samples,
+  mostDigits: 34,
   logsTruncate: false,
   async start() {
     const server = await Db2StandIn.start();
@@ -109,6 +110,7 @@ export const db2: Driver = {
   name: 'Db2',
   unavailable: whatIsMissing(),
   samples,
+  mostDigits: 34,
   logsTruncate: false,
   async start() {
     const url = process.env.QRELAY_TEST_DB2_URL;

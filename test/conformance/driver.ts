@@ -33,6 +33,8 @@ export interface Driver {
   isStandIn?: boolean;
   /** As a source. Every other engine must be able to hold them: none is an empty string, or has a year past 9999. */
   samples: Sample[];
+  /** As a target, if none of its numbers has 38. It rightly refuses a longer one, so those samples are left out. */
+  mostDigits?: number;
   /** TRUNCATE reaches the log. */
   logsTruncate: boolean;
   start(): Promise<Site>;

@@ -1,6 +1,6 @@
 import { afterAll, test } from 'vitest';
 import { IS_FULL_RUN } from '../support/extent.ts';
-import type { Driver, Site } from './driver.ts';
+import type { Driver, Sample, Site } from './driver.ts';
 import { drivers } from './drivers.ts';
 import { Pair } from './pair.ts';
 import { postgres } from './postgres.ts';
@@ -17,12 +17,21 @@ afterAll(() => Promise.all([...sites.values()].map(async (site) => (await site).
 /** A stand-in meets PostgreSQL, which is enough to try both its sides. In a full run it meets every engine. */
 const isWanted = (pair: Driver[]) => IS_FULL_RUN || pair.includes(postgres) || !pair.some(({ isStandIn }) => isStandIn);
 
+const heldBy = ({ mostDigits = Infinity }: Driver, samples: Sample[]): Sample[] =>
+  samples.map(([type, ...values]) => [
+    type,
+    ...values.filter(([, value]) => !/^-?[\d.]+$/.test(value) || value.replace(/\D/g, '').length <= mostDigits),
+  ]);
+
 for (const [from, to] of drivers.flatMap((source) => drivers.map((target) => [source, target])).filter(isWanted)) {
   test(`${from.name} to ${to.name}`, { timeout: 300_000 }, async ({ skip }) => {
     const missing = [from, to].find(({ unavailable }) => unavailable);
     if (missing) skip(`${missing.name}: ${missing.unavailable}`);
-    if (from !== to && from.isStandIn && to.isStandIn) skip('each has a sample that the other refuses as too large');
-    const pair = await Pair.create(from, await siteOf(from), await siteOf(to));
+    const pair = await Pair.create(
+      { ...from, samples: heldBy(to, from.samples) },
+      await siteOf(from),
+      await siteOf(to),
+    );
     await pair.load();
     await pair.types();
     await pair.transactions();

@@ -3,8 +3,6 @@ export function evenOut(value: string | null, type = ''): string | null {
   if (value === null) return null;
   if (/^(real|float|binary_float)$/i.test(type)) return String(Math.fround(Number(value)));
   if (/^(double|binary_double)/i.test(type)) return String(Number(value));
-  const [, whole, fraction, exponent] = (/^decfloat/i.test(type) && /^(-?\d)\.?(\d*)E\+(\d+)$/.exec(value)) || [];
-  if (exponent) return whole + fraction.padEnd(Number(exponent), '0');
   if (/^bool/i.test(type)) return /^(t|true|1)$/i.test(value) ? '1' : '0';
   if (/^year/i.test(type)) return String(Number(value));
   if (!/^(num|dec|date|time|.*int(eger)?\b(?!\[))/i.test(type)) return value;

@@ -1,8 +1,13 @@
 import { promisify } from 'node:util';
+import Big from 'big.js';
 import pLimit from 'p-limit';
 import type { SuiteDatabase } from '../../conformance/driver.ts';
 
 const FETCH_ARRAY = 3;
+
+/** Db2 writes .5 for a half, and a DECFLOAT may have an exponent. */
+const plainly = (number: string) =>
+  number.includes('E') ? new Big(number).toFixed() : number.replace(/^(-?)\./, '$10.');
 
 /** A database of Db2 as a test sees it, through ibm_db or its stand-in, and with none of the product's code. */
 export class Db2TestDatabase implements SuiteDatabase {
@@ -69,7 +74,7 @@ export class Db2TestDatabase implements SuiteDatabase {
     };
     const rows = await this.query(`SELECT ${columns.map(read).join(', ')} FROM "${schema}"."${name}"`);
     for (const { colname } of columns.filter(({ typename }) => typename.startsWith('DEC')))
-      for (const row of rows) row[colname.toLowerCase()] &&= row[colname.toLowerCase()].replace(/^(-?)\./, '$10.');
+      for (const row of rows) row[colname.toLowerCase()] &&= plainly(row[colname.toLowerCase()]);
     return rows;
   }
 

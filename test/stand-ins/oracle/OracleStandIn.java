@@ -86,6 +86,10 @@ public class OracleStandIn implements org.h2.api.Trigger {
     return EMPTY_CLOB;
   }
 
+  public static Integer countCharacters(String text) {
+    return text == null ? null : text.codePointCount(0, text.length());
+  }
+
   public static Integer lobLength(Value lob) {
     if (lob == ValueNull.INSTANCE) return null;
     return lob.getString().equals(EMPTY_CLOB) ? 0 : lob.getString().length();

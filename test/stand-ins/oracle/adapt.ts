@@ -11,6 +11,9 @@ export class OraError extends Error {
   }
 }
 
+/** H2 measures text in UTF-16 units, and so takes an emoji for two characters. */
+const COUNTED = 'COUNT_CHARACTERS';
+
 const ORA_NUMBERS = {
   ...{
     23505: 1,
@@ -30,8 +33,9 @@ const ORA_NUMBERS = {
 export function toOraError(error: unknown): OraError {
   if (error instanceof OraError) return error;
   if (!(error instanceof H2Error)) return new OraError(900, error.stack);
-  if (error.code === 22001)
-    return /NUMERIC|NUMBER/.test(error.message)
+  // The message goes on to quote the statement.
+  if (error.code === 22001 || (error.code === 23513 && error.message.includes(COUNTED)))
+    return /NUMERIC|NUMBER/.test(error.message.split('; SQL statement')[0])
       ? new OraError(1438, 'value too large')
       : new OraError(12899, 'value too large for column');
   const number = ORA_NUMBERS[error.code] ?? 900;
@@ -53,6 +57,7 @@ export const FUNCTIONS = {
   TO_DSINTERVAL: 'same',
   ORA_HEXTORAW: 'hexToRaw',
   EMPTY_CLOB: 'emptyClob',
+  [COUNTED]: 'countCharacters',
   LOB_GETLENGTH: 'lobLength',
   LOB_COMPARE: 'lobCompare',
 };
@@ -128,12 +133,15 @@ export function parseType(written: string) {
     characters: 0,
     unit: null,
     h2: 'VARCHAR',
+    check: '',
   };
   if (name === 'NUMBER' && (first || given !== name))
     return { ...type, precision: first ?? null, scale: second ?? 0, h2: `NUMERIC(${first ?? 38}, ${second ?? 0})` };
   if (name === 'NUMBER' || name === 'FLOAT')
     return { ...type, precision: name === 'FLOAT' ? (first ?? 126) : null, h2: 'DECFLOAT(40)' };
   if (name.includes('CHAR')) {
+    if (name === 'VARCHAR2' && unit === 'CHAR')
+      return { ...type, characters: first, unit: 'C', check: `CHECK (PUBLIC.${COUNTED}(VALUE) <= ${first})` };
     const h2 = `${name.endsWith('2') ? 'VARCHAR' : 'CHAR'}(${first ?? 1})`;
     return { ...type, characters: first ?? 1, unit: unit === 'CHAR' || name.startsWith('N') ? 'C' : 'B', h2 };
   }
@@ -169,7 +177,10 @@ export function adaptDefinition(sql: string): string[] {
       return `PUBLIC."ORA ${type.toUpperCase()}"`;
     });
   return [
-    ...[...domains].map((type) => `CREATE DOMAIN IF NOT EXISTS PUBLIC."ORA ${type}" AS ${parseType(type).h2}`),
+    ...[...domains].map((type) => {
+      const { h2, check } = parseType(type);
+      return `CREATE DOMAIN IF NOT EXISTS PUBLIC."ORA ${type}" AS ${h2} ${check}`;
+    }),
     adaptStatement(adapted),
   ];
 }
