@@ -177,6 +177,30 @@ describe.skipIf(!obtainH2())('Db2, on its stand-in', { timeout: 300_000 }, () =>
     await until(() => tail.stdout.includes('tailed'));
     await tail.kill();
 
+    // The stand-in has neither LOAD nor partitions, so their traces are written here as IBM's manual gives them.
+    const history = (entry: number, operation: string, end = "'20250101120001'") =>
+      `INSERT INTO SYSIBMADM.DB_HISTORY VALUES (${entry}, '${operation}', 'DB2INST1', 'KEYED', '20250101120000', ${end})`;
+    const partition = (id: number, object: number) =>
+      `INSERT INTO SYSCAT.DATAPARTITIONS VALUES ('DB2INST1', 'KEYED', ${id}, 2, ${object}, '', '${id}0', '${id}9')`;
+    const drifts = async () => (await db.source.inspect(reader, tables)).map(({ drift }) => drift);
+    for (const [why, ...statements] of [
+      [undefined, history(1, 'G'), partition(0, 7)],
+      [/LOAD has run/, history(2, 'L', 'NULL')],
+      [/LOAD has run/, "UPDATE SYSIBMADM.DB_HISTORY SET END_TIME = '20250101120001'"],
+      [/LOAD has run/, history(3, 'L')],
+      [undefined, 'DELETE FROM SYSIBMADM.DB_HISTORY WHERE EID < 3'],
+      [undefined, 'DELETE FROM SYSIBMADM.DB_HISTORY'],
+      [/attached/, "INSERT INTO SYSCAT.DATAPARTITIONEXPRESSION VALUES ('DB2INST1', 'KEYED')", partition(1, 8)],
+      [/detached/, "UPDATE SYSCAT.DATAPARTITIONS SET STATUS = 'L' WHERE DATAPARTITIONID = 0"],
+      [undefined, "DELETE FROM SYSCAT.DATAPARTITIONS WHERE STATUS = 'L'"],
+      [/attached/, 'DELETE FROM SYSCAT.DATAPARTITIONS', partition(1, 9)],
+    ]) {
+      await source.define(...statements);
+      expect(await drifts(), statements[0]).toEqual([why && expect.stringMatching(why), undefined]);
+      if (why) await run(await db.source.planCapture(reader, captured));
+    }
+    expect(await drifts()).toEqual([undefined, undefined]);
+
     expect(await db.source.retainedLog(reader)).toMatchObject({ lost: false });
     await source.define('UPDATE ASN.IBMSNAP_PRUNE_SET SET SYNCHTIME = CURRENT TIMESTAMP - 10090 MINUTES');
     expect(await db.source.retainedLog(reader)).toMatchObject({ lost: true });
@@ -242,9 +266,18 @@ describe.skipIf(!obtainH2())('Db2, on its stand-in', { timeout: 300_000 }, () =>
 
     await source.define('ALTER TABLE wide ADD COLUMN d INTEGER', 'UPDATE wide SET d = id');
     await target.define('ALTER TABLE wide ADD COLUMN d INTEGER');
+    // What LOAD leaves: rows that Capture has not seen, and an entry in the history.
+    await source.transaction([
+      "INSERT INTO docs VALUES (9, 9, 'by LOAD', NULL)",
+      'DELETE FROM STANDIN.LOG WHERE WRITER = SESSION_ID() AND COMMITSEQ = 0',
+      "INSERT INTO SYSIBMADM.DB_HISTORY VALUES (1, 'L', 'DB2INST1', 'DOCS', '20250101120000', '20250101120001')",
+    ]);
     const drifted = await flow.cli('wait', '--timeout', '60');
     expect([drifted.code, drifted.output]).toEqual([1, expect.stringContaining('the column D is not in')]);
     await flow.ok('refresh', `${flow.map}/DB2INST1.WIDE`, '--yes');
+    // The refresh of another table has not wiped out the sign.
+    expect((await flow.cli('wait', '--timeout', '60')).output).toMatch(/DOCS is out of sync.*LOAD has run/);
+    await flow.ok('refresh', `${flow.map}/DB2INST1.DOCS`, '--yes');
     await source.define('UPDATE wide SET d = d + 1 WHERE id > 2');
     await expectSame(flow, 'docs', 'wide');
 

@@ -20,6 +20,7 @@ import {
   readRegistrations,
 } from './registrations.ts';
 import { checkCapture, tableProblems } from './source-checks.ts';
+import { readStamps } from './uncaptured.ts';
 
 type Wanted = SourceLayout & Pick<Db2Table, 'id' | 'logsChanges'>;
 
@@ -64,13 +65,18 @@ export async function planCapture(
     registrations.filter((one) => wanted.some((table) => isFor(one, table))),
   );
 
+  const stampOf = await readStamps(db);
   const stale: Registration[] = [];
   const starts = new Map<string, Step[]>();
   for (const table of wanted) {
     const layout = layouts.find(({ registration }) => isFor(registration, table));
     const registration = layout?.registration;
     const claim = registration && claimOf(registration, reader.id);
-    if (claim?.tableId === table.id && !driftOf(layout, claim, table.id)) continue;
+    const stamp = stampOf(table);
+    if (claim?.tableId === table.id && !driftOf(layout, claim, table.id)) {
+      if (claim.stamp !== stamp) plan.steps.push(steps.restamp(table, stamp));
+      continue;
+    }
     const misfit = layout && misfitOf(layout);
     if (registration && !registration.isOurs) {
       problems.push(...(await privileges.onTable(registration.changes, ['SELECT'])));
@@ -90,7 +96,7 @@ export async function planCapture(
         ? []
         : [gentleStep(db, `Log whole rows of ${formatTableName(table)}`, [setCapture(table, 'CHANGES')])]),
       ...(!registration || isStale ? [steps.register(table)] : []),
-      steps.start(table, table.id),
+      steps.start(table, table.id, stamp),
     ]);
     if (table.columns.some(({ large }) => large))
       notices.push(

@@ -95,11 +95,11 @@ export class RegistrationSteps {
   }
 
   /** The lock sees to it that no transaction has changes on both sides of the signal. */
-  start(table: TableName, id: string): Step {
+  start(table: TableName, id: string, stamp: string): Step {
     const [claims, register] = [this.capture.name('PRUNCNTL'), this.capture.name('REGISTER')];
     const { columns, values } = row({
       ...this.set,
-      ...{ TARGET_OWNER: literal(this.reader.controlSchema), TARGET_TABLE: literal(id), TARGET_STRUCTURE: 8 },
+      ...{ TARGET_OWNER: literal(stamp), TARGET_TABLE: literal(id), TARGET_STRUCTURE: 8 },
       ...{ CNTL_SERVER: `'${OURS}'`, SYNCHPOINT: sequence(START), SYNCHTIME: 'CURRENT TIMESTAMP' },
       MAP_ID: `(SELECT CAST(COALESCE(MAX(CAST(MAP_ID AS INTEGER)), 0) + 1 AS VARCHAR(10)) FROM ${claims})`,
     });
@@ -109,6 +109,12 @@ export class RegistrationSteps {
       `DELETE FROM ${claims} WHERE ${this.own} AND ${ofSource(table)}`,
       `INSERT INTO ${claims} (${columns}, ${copied})\n  SELECT ${values}, ${copied}\n  FROM ${register} WHERE ${ofSource(table)}`,
       this.signal('CAPSTART', 'MAP_ID', `${claims} WHERE ${this.own} AND ${ofSource(table)}`),
+    ]);
+  }
+
+  restamp(table: TableName, stamp: string): Step {
+    return sqlStep(this.db, `Note the loads and partitions of ${formatTableName(table)}`, [
+      `UPDATE ${this.capture.name('PRUNCNTL')} SET TARGET_OWNER = ${literal(stamp)} WHERE ${this.own} AND ${ofSource(table)}`,
     ]);
   }
 

@@ -15,6 +15,8 @@ export interface Claim {
   tableId: string;
   /** The reader needs what lies after this. Undefined until Capture has started the table, and once it has lost it. */
   after?: Position;
+  /** From `readStamps`, when the reader's copies were last known to be whole. */
+  stamp: string;
 }
 
 /** A table whose changes Capture copies into a change-data table. There is one at most for each source table. */
@@ -48,7 +50,8 @@ export async function readRegistrations(capture: CaptureProgram): Promise<Regist
            RTRIM(r.CD_TABLE) AS cd_table, r.BEFORE_IMG_PREFIX, r.CHG_UPD_TO_DEL_INS, r.RECAPTURE,
            RTRIM(r.DESCRIPTION) AS description, r.STATE, r.STATE_INFO, r.CD_OLD_SYNCHPOINT, r.CD_NEW_SYNCHPOINT,
            ${tableId('s')} AS source_id, s.ALTER_TIME AS source_version, s.DATACAPTURE, c.ALTER_TIME AS cd_version,
-           RTRIM(p.TARGET_SERVER) AS claimant, RTRIM(p.APPLY_QUAL) AS reader, p.TARGET_TABLE, p.SYNCHPOINT
+           RTRIM(p.TARGET_SERVER) AS claimant, RTRIM(p.APPLY_QUAL) AS reader, p.TARGET_TABLE, p.SYNCHPOINT,
+           RTRIM(p.TARGET_OWNER) AS stamp
       FROM ${capture.table('REGISTER')} r
       LEFT JOIN SYSCAT.TABLES s ON s.TABSCHEMA = r.SOURCE_OWNER AND s.TABNAME = r.SOURCE_TABLE
       LEFT JOIN SYSCAT.TABLES c ON c.TABSCHEMA = r.CD_OWNER AND c.TABNAME = r.CD_TABLE
@@ -80,6 +83,7 @@ export async function readRegistrations(capture: CaptureProgram): Promise<Regist
     registrations.at(-1)!.claims.push({
       reader: row.claimant === OURS ? row.reader! : undefined,
       tableId: row.target_table!,
+      stamp: row.stamp!,
       after: positionOf(row.synchpoint) || undefined,
     });
   }

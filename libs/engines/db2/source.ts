@@ -11,6 +11,7 @@ import type { Db2Database } from './database.ts';
 import { hasGap, release, retainedLog } from './pruning.ts';
 import { claimOf, driftOf, readClaimed, readLayouts } from './registrations.ts';
 import { openSnapshot } from './snapshot.ts';
+import { readStamps, uncapturedBetween } from './uncaptured.ts';
 import { watch } from './watch.ts';
 
 export class Db2Source implements Source {
@@ -35,9 +36,12 @@ export class Db2Source implements Source {
     const claimed = await readClaimed(this.capture, reader.id);
     const found = await readLayouts(this.capture, [...new Set(tables.flatMap(({ id }) => claimed.get(id) ?? []))]);
     const layouts = new Map(found.map((layout) => [layout.registration, layout]));
+    const stampOf = await readStamps(this.db);
     return tables.map(({ id }) => {
       const layout = claimed.has(id) ? layouts.get(claimed.get(id)!) : undefined;
-      return { partitionIds: [], drift: driftOf(layout, layout && claimOf(layout.registration, reader.id), id) };
+      const claim = layout && claimOf(layout.registration, reader.id);
+      const drift = driftOf(layout, claim, id) ?? uncapturedBetween(claim!.stamp, stampOf(layout!.registration.source));
+      return { partitionIds: [], drift };
     });
   }
 
