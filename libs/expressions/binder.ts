@@ -1,36 +1,15 @@
 import type { ColumnType } from '../model/table.ts';
-import { CDC_FUNCTIONS } from './functions/cdc.ts';
+import { BUILDERS } from './functions/built-in.ts';
 import { shifted } from './functions/durations.ts';
-import { LOGIC } from './functions/logic.ts';
-import { NUMBER_FUNCTIONS, numeral } from './functions/numbers.ts';
+import { numeral } from './functions/numbers.ts';
 import { option } from './functions/signature.ts';
-import { STRING_FUNCTIONS } from './functions/strings.ts';
-import { clock, TIME_FUNCTIONS } from './functions/times.ts';
+import { clock } from './functions/times.ts';
 import { type LastKeys, lookUp, nameIn } from './look-up.ts';
 import { findColumn, type References } from './references.ts';
 import { didYouMean, Mistake, placed } from './syntax/mistake.ts';
 import type { Call, Duration, Name, Node } from './syntax/tree.ts';
-import { type Builder, checkCount, constant, converted, type Term, untyped } from './term.ts';
-import { BOOLEAN, DATE, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, typeNamed } from './values/types.ts';
-
-/** Db2 writes a cast as a function with the type's name. */
-function castFunction(words: string): Builder {
-  return ([value, ...sizes], name) => {
-    checkCount(value ? [value, ...sizes] : [], name, 1, 3);
-    const modifiers = sizes.map((size) => Number(size.constant ?? Number.NaN));
-    const named = words === 'char' && sizes.length === 0 ? 'text' : words;
-    return converted(value!, typeNamed({ at: sizes[0]?.at ?? 0, words: named, modifiers }));
-  };
-}
-
-const CASTS = 'smallint integer int bigint decimal dec real double char varchar date time timestamp'.split(' ');
-
-const BUILDERS = new Map([
-  ...[LOGIC, NUMBER_FUNCTIONS, STRING_FUNCTIONS, TIME_FUNCTIONS, CDC_FUNCTIONS].flatMap((table) =>
-    Object.entries(table),
-  ),
-  ...CASTS.map((name) => [name, castFunction(name)] as const),
-]);
+import { checkCount, commonType, constant, converted, mismatch, type Term, untyped } from './term.ts';
+import { BOOLEAN, DATE, TEXT, TIME, TIMESTAMP, TIMESTAMPTZ, typeNamed, unlimited } from './values/types.ts';
 
 const CLOCKS = new Map(
   Object.entries({
@@ -172,7 +151,10 @@ export class Binder {
       return { type: known ?? TEXT, isUntyped: !known, run: (row) => row.variables().get(key) ?? null };
     }
     const given = this.bind(args[1]);
-    const { type, run } = known ? converted(given, known) : given;
+    const type = known ?? unlimited(given.type);
+    if (!given.isUntyped && commonType([{ type, run: given.run }, given], name).kind !== type.kind)
+      throw mismatch(given, `The variable ${key}`, type.type);
+    const { run } = converted(given, type);
     this.variables.set(key, type);
     return {
       type,

@@ -79,7 +79,7 @@ function wider(a: ColumnType, b: ColumnType): ColumnType | undefined {
     const [narrow, wide] = family.indexOf(a.kind) < family.indexOf(b.kind) ? [a, b] : [b, a];
     return unlimited(family === MOMENTS ? { ...wide, scale: Math.max(wide.scale ?? 6, narrow.scale ?? 6) } : wide);
   }
-  if (a.type === b.type && a.padded === b.padded) return a;
+  if (a.type === b.type && a.padded === b.padded && a.scale === b.scale) return a;
   if (a.kind === 'other') return undefined;
   if (a.kind === 'enum') return TEXT;
   if (a.kind === 'integer' || a.kind === 'float') return (a.size ?? 8) >= (b.size ?? 8) ? a : b;

@@ -1,22 +1,12 @@
 import type { ColumnType } from '../../model/table.ts';
 import type { Value } from '../expression.ts';
 import { Mistake, placed } from '../syntax/mistake.ts';
-import {
-  asText,
-  asTruth,
-  type Builder,
-  checkCount,
-  commonType,
-  converted,
-  derived,
-  strict,
-  type Term,
-} from '../term.ts';
+import { asTruth, type Builder, commonType, converted, derived, strict, type Term } from '../term.ts';
 import { likeToRegExp } from '../values/like.ts';
 import { compareValues, isOrdered } from '../values/order.ts';
-import { lower, padded, withoutPadding } from '../values/text.ts';
-import { BOOLEAN, DOUBLE, NUMBERS, TEXT, unlimited } from '../values/types.ts';
-import { text } from './signature.ts';
+import { lower, withoutPadding } from '../values/text.ts';
+import { BOOLEAN, DOUBLE, TEXT, unlimited } from '../values/types.ts';
+import { text, textWithPadding } from './signature.ts';
 
 /** The type in which an operator works on two values. */
 export function operandType(a: Term, b: Term, name: string): ColumnType {
@@ -35,14 +25,14 @@ function comparer(type: ColumnType, name: string, needsOrder: boolean) {
 }
 
 /** An enum's labels are not in the order of their text. */
-function checkOrder(terms: Term[], name: string): void {
+export function checkOrder(terms: Term[], name: string): void {
   for (const { type } of terms) comparer(type, name, true);
 }
 
 /** The results for less, equal and greater. */
 const OUTCOMES = { '=': 'ftf', '<>': 'tft', '<': 'tff', '<=': 'ttf', '>': 'fft', '>=': 'ftt' };
 
-function comparison(operator: keyof typeof OUTCOMES, a: Term, b: Term, name: string): Term {
+export function comparison(operator: keyof typeof OUTCOMES, a: Term, b: Term, name: string): Term {
   const type = operandType(a, b, name);
   if (operator !== '=' && operator !== '<>') checkOrder([a, b], name);
   const compare = comparer(type, name, false);
@@ -102,10 +92,7 @@ const isIn: Builder = ([subject, ...members], name) => {
 
 function like(fold: (text: string) => string): Builder {
   return ([subject, ...rest], name) => {
-    const { size = 0, padded: isPadded, kind } = subject!.type;
-    // A CHAR is matched with its padding, which some engines leave out.
-    const searched =
-      isPadded && kind === 'text' ? strict(TEXT, [subject!], (value) => padded(value, size)) : text(subject!, name);
+    const searched = textWithPadding(subject!, name);
     const inputs = rest.map((term) => text(term, name));
     const compile = (pattern: string, mark = '\\') => likeToRegExp(fold(pattern), fold(mark));
     const [pattern, mark] = inputs.map((input) => input.constant);
@@ -115,58 +102,6 @@ function like(fold: (text: string) => string): Builder {
     return strict(BOOLEAN, [searched], (value) => (matcher.test(fold(value)) ? 't' : 'f'));
   };
 }
-
-/** Conditions and results in turn, then the result for when none holds. */
-const choice: Builder = (args, name) => {
-  const branches = args.slice(0, -1);
-  const results = [args.at(-1)!, ...branches.filter((_, index) => index % 2 === 1)];
-  const type = commonType(results, name);
-  const [otherwise, ...runs] = results.map((result) => converted(result, type).run);
-  const tests = branches.filter((_, index) => index % 2 === 0).map((test) => asTruth(test, name).run);
-  return derived(type, args, (row) => {
-    for (let index = 0; index < tests.length; index++) if (tests[index]!(row) === 't') return runs[index]!(row);
-    return otherwise!(row);
-  });
-};
-
-function unified(args: Term[], name: string) {
-  checkCount(args, name, 1, Infinity);
-  const type = commonType(args, name);
-  return { type, runs: args.map((arg) => converted(arg, type).run) };
-}
-
-const coalesce: Builder = (args, name) => {
-  const { type, runs } = unified(args, name);
-  return derived(type, args, (row) => {
-    for (const run of runs) {
-      const value = run(row);
-      if (value !== null) return value;
-    }
-    return null;
-  });
-};
-
-function extreme(sign: 1 | -1): Builder {
-  return (args, name) => {
-    const { type, runs } = unified(args, name);
-    checkOrder(args, name);
-    const compare = compareValues(type);
-    const better = (best: Value, next: Value) =>
-      best === null || (next !== null && compare(next, best) === sign) ? next : best;
-    return derived(type, args, (row) => runs.map((run) => run(row)).reduce(better));
-  };
-}
-
-const nullIf: Builder = (args, name) => {
-  checkCount(args, name, 2);
-  const [a, b] = args as [Term, Term];
-  const type = operandType(a, b, name);
-  const isPromoted = a.isUntyped || type.kind === 'text' || (NUMBERS.includes(type.kind) && type.kind !== a.type.kind);
-  return sharing(isPromoted ? converted(a, type) : a, (shared) => {
-    const isEqual = comparison('=', shared, b, name);
-    return derived(shared.type, [isEqual], (row) => (isEqual.run(row) === 't' ? null : shared.run(row)));
-  });
-};
 
 const isSame: Builder = ([a, b], name) => {
   const type = operandType(a!, b!, name);
@@ -201,24 +136,4 @@ export const LOGIC: Record<string, Builder> = {
     ),
   LIKE: like((value) => value),
   ILIKE: like(lower),
-  CASE: choice,
-  'CASE OF': ([subject, ...rest]) =>
-    sharing(subject!.isUntyped && subject!.constant !== undefined ? asText(subject!) : subject!, (shared) => {
-      const isTest = (index: number) => index % 2 === 0 && index < rest.length - 1;
-      return choice(
-        rest.map((arg, index) => (isTest(index) ? comparison('=', shared, arg, 'CASE') : arg)),
-        'CASE',
-      );
-    }),
-  '%if': (args, name) => {
-    checkCount(args, name, 3);
-    return choice(args, name);
-  },
-  coalesce,
-  nvl: coalesce,
-  ifnull: coalesce,
-  value: coalesce,
-  nullif: nullIf,
-  greatest: extreme(1),
-  least: extreme(-1),
 };

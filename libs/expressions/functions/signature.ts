@@ -12,6 +12,8 @@ export const text: Parameter = (term, name) => {
   return asText(term);
 };
 
+export const textWithPadding: Parameter = (term, name) => (term.type.kind === 'text' ? term : text(term, name));
+
 /** Its values are small enough for a JavaScript number. */
 export const whole: Parameter = (term, name) => {
   const { kind, scale } = term.type;

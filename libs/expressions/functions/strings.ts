@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { fault } from '../../engines/engine.ts';
 import { asText, type Builder, checkCount, converted, derived, mismatch, strict } from '../term.ts';
 import { tooLong } from '../values/refusals.ts';
-import { lengthOf, lower, padded, slice, translate, trimEnd, trimStart, upper } from '../values/text.ts';
+import { lengthOf, lower, slice, translate, trimEnd, trimStart, upper } from '../values/text.ts';
 import { BYTES, INTEGER, TEXT } from '../values/types.ts';
-import { type Parameter, signature, text, whole } from './signature.ts';
+import { type Parameter, signature, text, textWithPadding, whole } from './signature.ts';
 
 const MAX_MADE_LENGTH = 100_000_000;
 
@@ -51,10 +51,6 @@ function orOnBytes(onBytes: Builder, otherwise: Builder): Builder {
 }
 
 const asItIs: Parameter = (term) => term;
-const withPadding: Parameter = (term) => {
-  const { kind, padded: isPadded, size = 0 } = term.type;
-  return kind === 'text' && isPadded ? strict(TEXT, [term], (value) => padded(value, size)) : asText(term);
-};
 
 function digest(algorithm: string, type = TEXT): Builder {
   const hash = (data: string | Buffer) =>
@@ -94,9 +90,7 @@ const concatenate: Builder = (args, name) => {
 function joined(hasSeparator: boolean): Builder {
   return (args, name) => {
     checkCount(args, name, hasSeparator ? 2 : 1, Infinity);
-    const runs = args
-      .slice(Number(hasSeparator))
-      .map((arg) => (arg.type.kind === 'boolean' ? arg : withPadding(arg, name)).run);
+    const runs = args.slice(Number(hasSeparator)).map((arg) => (arg.type.kind === 'float' ? asText(arg) : arg).run);
     const separator = hasSeparator ? text(args[0]!, name).run : () => '';
     return derived(TEXT, args, (row) => {
       const [between, values] = [separator(row), runs.map((run) => run(row))];
@@ -119,9 +113,7 @@ export const STRING_FUNCTIONS: Record<string, Builder> = {
   character_length: length,
   octet_length: orOnBytes(
     byteCount,
-    signature([(term, name) => text(term, name) && withPadding(term, name)], INTEGER, (value) =>
-      String(Buffer.byteLength(value)),
-    ),
+    signature([textWithPadding], INTEGER, (value) => String(Buffer.byteLength(value))),
   ),
   substr,
   substring: substr,

@@ -42,7 +42,7 @@ vocabulary.push(Word);
 export const Comparison = token('a comparison', /<>|!=|<=|>=|[<>=]/);
 export const Bars = token('||', '||');
 export const Sign = token('a sign', /[+-]/);
-export const Factor = token('an operator', /[*/%]/);
+export const Factor = token('an operator', /[*%]|\/(?!\*)/);
 export const Open = token('(', '(');
 export const Close = token(')', ')');
 export const Comma = token('a comma', ',');
@@ -59,7 +59,7 @@ export function tokenize(text: string): IToken[] {
   if (select) throw new Mistake('Subselects are not supported', 'Read another table with %GETCOL.', select.startOffset);
   const at = errors[0]?.offset;
   if (at === undefined) return tokens;
-  const sign = String.fromCodePoint(text.codePointAt(at)!);
-  if (`'"[`.includes(sign)) throw new Mistake(`This ${sign} is never closed`, 'Close it.', at);
+  const sign = text.startsWith('/*', at) ? '/*' : String.fromCodePoint(text.codePointAt(at)!);
+  if (["'", '"', '[', '/*'].includes(sign)) throw new Mistake(`This ${sign} is never closed`, 'Close it.', at);
   throw new Mistake(`The character ${sign} has no meaning here`, "Remove it, or put text in 'single quotes'.", at);
 }

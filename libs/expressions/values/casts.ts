@@ -15,9 +15,10 @@ export const unchanged: Convert = (value) => value;
 const both = (first: Convert, second: Convert): Convert =>
   first === unchanged ? second : second === unchanged ? first : (value) => second(first(value));
 
-/** Gives a value the zeros that PostgreSQL writes, so that no result depends on the engine that it came from. */
+/** Gives a value the zeros and blanks that PostgreSQL writes, so that no result depends on the engine that it came from. */
 export function respeller(type: ColumnType): Convert {
   if (hasClock(type)) return withoutTrailingZeros;
+  if (type.kind === 'text' && type.padded) return (value) => padded(value, type.size ?? 0);
   if (type.kind !== 'decimal') return unchanged;
   if (type.scale === undefined) return parseDecimal;
   const scale = Math.max(type.scale, 0);
@@ -147,7 +148,7 @@ function betweenTimes(from: ColumnType, to: ColumnType): Convert {
 export function cast(from: ColumnType, to: ColumnType): Convert {
   const among = (kinds: string[]) => kinds.includes(from.kind) && kinds.includes(to.kind);
   if (to.kind === 'text') return both(from.kind === 'text' && to.padded ? unchanged : toText(from), fitText(to));
-  if (TEXTS.includes(from.kind)) return both(toText(from), fromText(to));
+  if (TEXTS.includes(from.kind)) return to.kind === 'binary' ? fromText(to) : both(toText(from), fromText(to));
   if (among(NUMBERS)) return betweenNumbers(from, to);
   if (among(MOMENTS) || (hasClock(from) && to.kind === 'time')) return betweenTimes(from, to);
   if (from.kind === to.kind && (to.kind !== 'other' || from.type === to.type))

@@ -62,7 +62,7 @@ export function specialIn(text: string): string | undefined {
 export const isNumeral = (text: string) => NUMBER.test(text);
 
 export function parseDecimal(input: string): string {
-  if (input.length < 1000 && /^(?:-?[1-9]\d*|0)(?:\.\d+)?$/.test(input)) return input;
+  if (input.length < 1000 && /^(?:-(?=[0.]*[1-9]))?(?:[1-9]\d*|0)(?:\.\d+)?$/.test(input)) return input;
   const text = trimmed(input);
   const match = NUMBER.exec(text);
   if (!match) return specialIn(text) ?? big(text).toFixed();

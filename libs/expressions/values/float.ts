@@ -11,7 +11,7 @@ export const floatOf = (text: string, type: ColumnType) => narrowed(Number(text)
 /** A half goes to the even neighbour. */
 export function roundToEven(value: number): number {
   const rounded = Math.round(value);
-  return rounded - value === 0.5 && rounded % 2 !== 0 ? (rounded - 1 === 0 ? 0 : rounded - 1) : rounded;
+  return rounded - value === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
 }
 
 /** So many digits and an exponent, as C prints them: JavaScript would round an exact half up. */
@@ -30,9 +30,12 @@ function shortest(value: number, isSingle: boolean): string {
   };
   for (let digits = isSingle ? 6 : 15; ; digits++) {
     // The smallest singles have fewer than six digits.
-    const text = significant(value, isSingle && value < 2 ** -126 ? digits - 5 : digits);
-    if (digits === 17 || leadsBack(text))
-      return Number(text) === 0 ? text : text.replace(/(\.\d*?[1-9])0+e|\.0+e/, '$1e');
+    const count = isSingle && value < 2 ** -126 ? digits - 5 : digits;
+    const nearest = significant(value, count);
+    // A power of two is twice as far from its upper neighbour as from its lower.
+    const above = Number.isInteger(Math.log2(value)) ? [new Big(value).toExponential(count - 1, Big.roundUp)] : [];
+    const text = count === 17 ? nearest : [nearest, ...above].find(leadsBack);
+    if (text) return text.replace(/(\.\d*?[1-9])0+e|\.0+e/, '$1e');
   }
 }
 

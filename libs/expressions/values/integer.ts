@@ -9,6 +9,8 @@ const limitOf = ({ size = 8 }: ColumnType) => (size <= 2 ? 2 ** 15 : size <= 4 ?
 function whole(input: string): bigint {
   const text = trimmed(input);
   if (!/^[+-]?\d+$/.test(text)) throw notValid('integer');
+  // Reading digits takes more than linear time.
+  if (/[1-9]\d{20}/.test(text)) throw outOfRange('an integer');
   return BigInt(text);
 }
 

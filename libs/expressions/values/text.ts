@@ -17,7 +17,10 @@ export function withoutPadding(text: string): string {
   return end === text.length ? text : text.slice(0, end);
 }
 
-export const padded = (text: string, size: number) => text + ' '.repeat(Math.max(size - lengthOf(text), 0));
+export function padded(text: string, size: number): string {
+  const missing = size - lengthOf(text);
+  return missing > 0 ? text + ' '.repeat(missing) : text;
+}
 
 /** Without the white space that SQL allows around a value. */
 export function trimmed(text: string): string {

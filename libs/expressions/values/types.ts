@@ -8,7 +8,7 @@ function nameOf({ type, kind, size, scale, padded }: Shape): string {
   const digits = scale === undefined || scale === 6 ? '' : `(${scale})`;
   switch (kind) {
     case 'integer':
-      return (size ?? 8) <= 2 ? 'smallint' : (size ?? 8) <= 4 ? 'integer' : 'bigint';
+      return size === 2 ? 'smallint' : size === 4 ? 'integer' : 'bigint';
     case 'decimal':
       return size === undefined || scale === undefined ? 'numeric' : `numeric(${size},${scale})`;
     case 'float':
@@ -35,10 +35,11 @@ function nameOf({ type, kind, size, scale, padded }: Shape): string {
 
 /** The type alone, under its standard name. */
 export function standard(shape: Shape): ColumnType {
-  const { kind, size, scale } = shape;
+  const { kind, scale } = shape;
+  const size = kind === 'integer' ? ([2, 4].find((bytes) => bytes >= (shape.size ?? 8)) ?? 8) : shape.size;
   const padded = shape.padded ?? (shape.type === 'bpchar' || undefined);
   const known = Object.entries({ size, scale, padded }).filter(([, value]) => value !== undefined);
-  return { type: nameOf(shape), kind, ...Object.fromEntries(known) };
+  return { type: nameOf({ ...shape, size }), kind, ...Object.fromEntries(known) };
 }
 
 export const BOOLEAN = standard({ kind: 'boolean' });
