@@ -3,7 +3,7 @@ import { isRefusal } from '../../libs/engines/engine.ts';
 import { connect } from '../../libs/engines/registry.ts';
 import { compile, converter, parseType } from '../../libs/expressions/language.ts';
 import { TestDatabase } from '../support/database.ts';
-import { COLUMNS, everyForm, randomExpression, randomRow } from '../support/expression-samples.ts';
+import { COLUMNS, everyForm, randomExpression, randomRows } from '../support/expression-samples.ts';
 import { IS_FULL_RUN } from '../support/extent.ts';
 import { seededIntegers } from '../support/random.ts';
 
@@ -28,9 +28,8 @@ beforeAll(async () => {
       RETURN result;
     EXCEPTION WHEN OTHERS THEN RETURN 'error ' || SQLSTATE;
     END $$`);
-  const below = seededIntegers(SEED);
-  for (let id = 0; id < ROWS; id++) {
-    const values = [id, ...randomRow(below)];
+  for (const [id, row] of randomRows(seededIntegers(SEED), ROWS).entries()) {
+    const values = [id, ...row];
     await database.query(`INSERT INTO samples VALUES (${values.map((_, index) => `$${index + 1}`)})`, values);
   }
   rows = (await database.query('SELECT * FROM samples ORDER BY id')).map(Object.values);
@@ -80,7 +79,7 @@ async function compare(texts: string[], rowCount: number) {
 }
 
 test('every operator, function and cast gives the value, the type or the error that PostgreSQL gives', async () => {
-  const { values, errors } = await compare(everyForm(seededIntegers(SEED), IS_FULL_RUN ? 10 : 2), 30);
+  const { values, errors } = await compare(everyForm(seededIntegers(SEED), IS_FULL_RUN ? 10 : 2), ROWS);
   expect(values).toBeGreaterThan(0.6);
   expect(errors).toBeGreaterThan(0.02);
 });

@@ -75,8 +75,14 @@ export const COLUMNS = (
   ] as [string, string, string, string, (below: Below) => unknown][]
 ).map(([name, type, sort, edges, make]) => ({ name, type, sort, edges: list(edges), make }));
 
-export const randomRow = (below: Below) =>
-  COLUMNS.map(({ edges, make }) => (below(12) === 0 ? null : below(3) === 0 ? pick(below, edges) : make(below)));
+/** Each column takes its edge cases in turn, so that enough rows have them all. */
+export function randomRows(below: Below, count: number) {
+  const columns = COLUMNS.map(({ edges, make }) => {
+    let taken = 0;
+    return () => (below(12) === 0 ? null : below(3) === 0 ? edges[taken++ % edges.length] : make(below));
+  });
+  return Array.from({ length: count }, () => columns.map((next) => next()));
+}
 
 const LITERALS = {
   int: list('0; 1; 2; (-1); 7; 100; 2147483647; 3000000000'),

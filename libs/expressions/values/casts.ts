@@ -1,3 +1,4 @@
+import { fault } from '../../engines/engine.ts';
 import type { ColumnType } from '../../model/table.ts';
 import { Mistake } from '../syntax/mistake.ts';
 import { big, fitDecimal, isSpecial, parseDecimal, round, scaleOf } from './decimal.ts';
@@ -63,7 +64,8 @@ function parseBoolean(input: string): string {
 function parseBytes(text: string): string {
   if (text.startsWith('\\x')) {
     const runs = text.slice(2).split(/[ \t\r\n]+/);
-    if (runs.some((run) => run.length % 2 === 1 || /[^\da-f]/i.test(run))) throw notValid('binary value');
+    if (runs.some((run) => run.length % 2 === 1 || /[^\da-f]/i.test(run)))
+      throw fault('22023', 'The text is not pairs of hexadecimal digits.');
     return `\\x${runs.join('').toLowerCase()}`;
   }
   const bytes = Buffer.from(text)

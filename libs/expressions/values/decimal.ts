@@ -36,9 +36,9 @@ function unitsOf(text: string, scale: number): number {
   return Number.isSafeInteger(units) ? units : Number.NaN;
 }
 
-function fromUnits(units: number, scale: number): string {
+function fromUnits(units: number | bigint, scale: number): string {
   if (scale === 0) return String(units);
-  let digits = String(Math.abs(units));
+  let digits = String(units < 0 ? -units : units);
   if (digits.length <= scale) digits = digits.padStart(scale + 1, '0');
   return `${units < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
 }
@@ -96,22 +96,30 @@ function multiply(a: string, b: string): string {
 }
 
 /** The place and the value of the first digit in base 10,000, from which PostgreSQL takes a quotient's scale. */
-function leadingGroup({ c: digits, e: exponent }: SharedBig): [weight: number, group: number] {
+function leadingGroup(text: string): [weight: number, group: number] {
+  const digits = text.replace(/^[-0.]+|\./g, '');
+  if (digits === '') return [0, 0];
+  const exponent = digits.length - scaleOf(text) - 1;
   const weight = Math.floor(exponent / 4);
-  let group = 0;
-  for (let index = 0; index <= exponent - weight * 4; index++) group = group * 10 + (digits[index] ?? 0);
-  return [weight, group];
+  const count = exponent - weight * 4 + 1;
+  return [weight, Number(digits.slice(0, count).padEnd(count, '0'))];
 }
 
 function divide(a: string, b: string): string {
   if (a === 'NaN' || b === 'NaN') return 'NaN';
   if (signOf(b) === 0) throw divisionByZero();
   if (isSpecial(a) || isSpecial(b)) return String(roughly(a) / roughly(b));
-  const [dividend, divisor] = [big(a), big(b)];
-  const [[weightA, groupA], [weightB, groupB]] = [leadingGroup(dividend), leadingGroup(divisor)];
+  const [[weightA, groupA], [weightB, groupB]] = [leadingGroup(a), leadingGroup(b)];
   const weight = weightA - weightB - Number(groupA <= groupB);
-  Big.DP = Math.min(Math.max(16 - weight * 4, scaleOf(a), scaleOf(b)), 1000);
-  return fromBig(dividend.div(divisor), Big.DP);
+  const scale = Math.min(Math.max(16 - weight * 4, scaleOf(a), scaleOf(b)), 1000);
+  const [dividend, divisor] = [unscaled(a), unscaled(b)];
+  if (Number.isNaN(dividend + divisor)) {
+    Big.DP = scale;
+    return fromBig(big(a).div(big(b)), scale);
+  }
+  // Twice the quotient, so that what is left over says which way to round.
+  const twice = (BigInt(dividend * 2) * 10n ** BigInt(scale + scaleOf(b) - scaleOf(a))) / BigInt(divisor);
+  return fromUnits(twice / 2n + (twice % 2n), scale);
 }
 
 function remainder(a: string, b: string): string {
