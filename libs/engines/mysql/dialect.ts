@@ -1,4 +1,4 @@
-import mysql from 'mysql2';
+import { escape as escapeValue } from 'sql-escaper';
 import sql from 'sql-template-tag';
 import type { TableName } from '../../model/table.ts';
 import type { Dialect } from '../dialect.ts';
@@ -7,7 +7,7 @@ import { typeFor } from './types.ts';
 export type Flavour = 'mysql' | 'mariadb';
 
 export const quote = (name: string) => `\`${name.replaceAll('`', '``')}\``;
-export const literal = (text: string) => mysql.escape(text);
+export const literal = (text: string) => escapeValue(text);
 export const qualified = ({ schema, name }: TableName) => `${quote(schema)}.${quote(name)}`;
 
 /** Under these, two values are equal only if they are the same. */
