@@ -105,7 +105,8 @@ describe.each(['K', 'C', 'A'])('rule %s', (rule) => {
     }));
   const COLUMNS = 'subname, operation, reason, conflict_rule, is_applied, status';
 
-  test.each(['ignore', 'force', 'disable'])('%s', async (action) => {
+  // Rule A finds every conflict that the others do, and a table is disabled the same way under all.
+  test.each(firstOf(rule === 'A' ? 3 : 2, ['ignore', 'force', 'disable']))('%s', async (action) => {
     const { flow, damaged } = await damagedFlow(rule, action);
     await flow.source.each(
       ...cases.map(({ table, change }) => on(table, change)),

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -25,7 +25,7 @@ const npm = (cwd: string, ...args: string[]) => run(cwd, 'npm', ...args, '--pref
 // Both work on a copy, since packing builds, and other tests are running the checkout's build.
 const WAYS = {
   async tarball(copy: string) {
-    await npm(copy, 'ci', '--ignore-scripts');
+    symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
     await npm(copy, 'pack');
     return join(
       copy,

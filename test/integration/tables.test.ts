@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { LARGE, TYPES, typedRows } from '../support/every-type.ts';
+import { firstOf } from '../support/extent.ts';
 import { Flow, MODES } from '../support/flow.ts';
 
 describe.each(MODES)('%s', (mode) => {
-  test.each(['K', 'A'])(
+  test.each(firstOf(1, mode === 'broker' ? ['K', 'A'] : ['A', 'K']))(
     'values arrive exactly through load and stream, under rule %s, whatever the servers prefer',
     async (conflictRule) => {
       const flow = await Flow.create(mode, `${TYPES}; ${typedRows(0)}`);

@@ -4,11 +4,16 @@ import { join } from 'node:path';
 import { type ConfirmChannel, connect } from 'amqplib';
 import { expect, inject, onTestFailed, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
+import { Connections } from '../../dist/services/cli/connections.js';
+import { readConfig } from '../../dist/services/cli/read-file.js';
+import { waitForReplication } from '../../dist/services/cli/wait.js';
 import { TestDatabase, uniqueName } from './database.ts';
 import { Qrelay } from './qrelay.ts';
 
 export type Mode = 'embedded' | 'broker';
 export const MODES: Mode[] = ['embedded', 'broker'];
+
+const WAIT_SECONDS = 90;
 
 /** A database of any engine. `env` is what the executable needs in order to reach it. */
 interface Disposable {
@@ -126,8 +131,12 @@ export class Flow<Source extends Disposable = TestDatabase, Target extends Dispo
     await Promise.all(this.processes.map((service) => service.kill()));
   }
 
+  /** What `qrelay wait` does. It takes a process only for settings that Node or a driver reads from the environment. */
   async wait(): Promise<void> {
-    await this.ok('wait', '--timeout', '90');
+    if (Object.entries(this.env).some(([name, value]) => value && /^(NODE_|PG|QRELAY_)/.test(name)))
+      return void (await this.ok('wait', '--timeout', String(WAIT_SECONDS)));
+    const config = readConfig(join(this.folder, 'qrelay.yaml'), this.env);
+    await Connections.use(config, (connections) => waitForReplication(connections, WAIT_SECONDS));
   }
 
   /** Waits, then compares the tables: all of the source's, unless some are named. */
