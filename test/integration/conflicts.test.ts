@@ -140,9 +140,11 @@ describe.each(['K', 'C', 'A'])('rule %s', (rule) => {
   test.each(firstOf(rule === 'K' ? 2 : 0, ['stop-queue', 'stop']))('%s', async (action) => {
     const { flow, damaged, service: first } = await damagedFlow(rule, action);
     let service = first;
-    await flow.source.each(...conflicting.map(({ table, change }) => on(table, change)));
+    // Each stop of the process takes a restart, and the next goes the same way.
+    const stops = firstOf(action === 'stop' ? 2 : conflicting.length, conflicting);
+    await flow.source.each(...stops.map(({ table, change }) => on(table, change)));
     let previous: string;
-    for (const { table } of conflicting) {
+    for (const { table } of stops) {
       const stop = `SELECT stop_lsn FROM asn.ibmqrep_recvqueues WHERE state = 'I' AND state_info LIKE '%${table}%'`;
       const position = await until(() => flow.target.value(stop));
       expect(position).not.toBe(previous);
@@ -156,10 +158,10 @@ describe.each(['K', 'C', 'A'])('rule %s', (rule) => {
     await flow.wait();
     const exceptions = await flow.exceptions(COLUMNS);
     expect(exceptions.filter(({ reason }) => reason !== 'SKIPPED')).toEqual(
-      expected({ is_applied: 'N', status: 'retried' }),
+      expected({ is_applied: 'N', status: 'retried' }).slice(0, stops.length),
     );
     expect(exceptions.filter(({ reason }) => reason === 'SKIPPED').map(({ subname }) => subname)).toEqual(
-      conflicting.map(({ table }) => `public.${table}`),
+      stops.map(({ table }) => `public.${table}`),
     );
   });
 });

@@ -128,5 +128,6 @@ test('while the target is down the backlog waits in the broker, and a statement 
   proxy.harm('stall');
   await insert(flow, 3);
   await flow.expectSame();
-  expect(apply.stderr).toContain('gone silent');
+  // The first error to be reported may be that of the next statement on the connection that apply has given up.
+  expect(apply.stderr).toMatch(/gone silent|not queryable/);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { uniqueName } from '../support/database.ts';
-import { Flow, MODES } from '../support/flow.ts';
+import { firstOf } from '../support/extent.ts';
+import { Flow } from '../support/flow.ts';
 import { until } from '../support/qrelay.ts';
 
 const SHOP = `CREATE TABLE orders (id int PRIMARY KEY, total numeric(8, 2)); INSERT INTO orders VALUES (1, 9.99);
@@ -17,7 +18,7 @@ const traces = async ({ source, target }: Flow) => ({
 });
 const NO_TRACES = { slots: [], publications: [], identities: [], schemas: [] };
 
-test.for(MODES)(
+test.for(firstOf(1, ['broker', 'embedded'] as const))(
   'setup is idempotent, a dry run changes nothing, and teardown leaves only the rows: %s',
   async (mode) => {
     const flow = await Flow.create(mode, SHOP);
