@@ -74,8 +74,13 @@ export interface Source {
    * `describe` serves: columns are then told apart by name, and a new one's values are always read from a snapshot.
    */
   define?(tableIds: string[], after?: Transaction): Promise<(TableDefinition | undefined)[]>;
-  /** Whether a new partition of a definition came with rows that the log does not have. */
-  arrivedFilled?(table: TableDefinition, partition: DefinedPartition): Promise<boolean>;
+  /** Whether a partition that is new to the reader at `since` came with rows that the log does not have. */
+  arrivedFilled?(
+    reader: LogReaderId,
+    table: TableDefinition,
+    partition: DefinedPartition,
+    since: Position,
+  ): Promise<boolean>;
   /** Undefined when the source keeps no log for this reader. */
   retainedLog(reader: LogReaderId): Promise<RetainedLog | undefined>;
   /** Every commit so far lies at or before it, and every later one after it. */

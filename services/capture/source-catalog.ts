@@ -64,7 +64,7 @@ export class SourceCatalog {
     const { followed, steps } = evolution;
     if (followed.gone && subscription.dropTables) steps.push({ kind: 'drop-table' });
     else if (followed.gone) evolution.lost = TABLE_DROPPED;
-    const lost = evolution.lost ?? (today && (await this.filledPartition(today, steps)));
+    const lost = evolution.lost ?? (today && (await this.filledPartition(today, steps, place.position)));
     const needsTypes = steps.some(({ kind }) => kind === 'add-column' || kind === 'widen-column');
     const blueprint = today && needsTypes ? await this.blueprint(today) : undefined;
     const change = steps.length > 0 ? this.change(subscription, steps, blueprint) : undefined;
@@ -95,9 +95,10 @@ export class SourceCatalog {
     this.log.error(`${name} is out of sync: ${reason}.`);
   }
 
-  private async filledPartition(today: TableDefinition, steps: SchemaStep[]): Promise<string | undefined> {
+  private async filledPartition(today: TableDefinition, steps: SchemaStep[], since: Position) {
+    const { source } = this.control.session;
     for (const step of steps) {
-      if (step.kind === 'add-partition' && (await this.control.session.source.arrivedFilled?.(today, step.partition)))
+      if (step.kind === 'add-partition' && (await source.arrivedFilled?.(this.reader, today, step.partition, since)))
         return `${formatTableName(step.partition)} was attached with rows in it, which logs no inserts`;
     }
     return undefined;

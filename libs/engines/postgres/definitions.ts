@@ -1,11 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import sql, { raw } from 'sql-template-tag';
-import type { DefinedColumn, DefinedPartition, TableDefinition } from '../../model/definition.ts';
+import type { DefinedColumn, TableDefinition } from '../../model/definition.ts';
 import type { Transaction } from '../../wire/records.ts';
 import { boundsOf, treeOf } from './catalog.ts';
 import type { PgSession } from './client.ts';
 import { collationClause } from './dependencies.ts';
-import { qualified } from './dialect.ts';
 import { type BaseType, baseTypeOf, columnType } from './types.ts';
 
 // Only a superuser may make an event trigger, so DDL is read from what it leaves in the catalog: a row's xmin changes
@@ -110,22 +109,4 @@ export async function defineTables(session: PgSession, ids: string[]) {
 export async function awaitVisible(session: PgSession, { id }: Transaction): Promise<void> {
   const running = sql`SELECT FROM pg_locks WHERE locktype = 'transactionid' AND transactionid::text = ${String(id)}`;
   while ((await session.execute(running)) > 0) await setTimeout(10);
-}
-
-/** Whether it has rows from before it was attached, which were logged as another table's or not at all. */
-export async function arrivedFilled(session: PgSession, table: TableDefinition, { id }: DefinedPartition) {
-  const [facts] = await session.query(sql`
-    SELECT i.xmin::text AS attached, i.cmin::text AS command, (t.xmin = i.xmin)::text AS born,
-           pg_get_partition_constraintdef(c.oid) AS bounds
-      FROM pg_class c JOIN pg_type t ON t.oid = reltype JOIN pg_inherits i ON inhrelid = c.oid
-     WHERE c.oid = ${id} AND relkind = 'r'`);
-  if (!facts) return false;
-  const attached = sql`${facts.attached}::xid`;
-  // No other transaction can have written to a table that was created by the one that attached it.
-  const earlier = facts.born === 'true' ? sql`false` : sql`age(xmin) > age(${attached})`;
-  const rows = await session.execute(sql`
-    SELECT FROM ${raw(qualified(table))}
-     WHERE tableoid = ${id}::oid AND (${raw(facts.bounds ?? 'true')})
-       AND (${earlier} OR (xmin = ${attached} AND cmin::text::bigint < ${facts.command}::bigint)) LIMIT 1`);
-  return rows > 0;
 }

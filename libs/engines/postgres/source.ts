@@ -1,15 +1,17 @@
 import sql from 'sql-template-tag';
 import type { DefinedPartition, TableDefinition } from '../../model/definition.ts';
+import type { Position } from '../../model/position.ts';
 import { formatTableName, type Table } from '../../model/table.ts';
 import { TABLE_DROPPED } from '../../schema/steps.ts';
 import type { Transaction } from '../../wire/records.ts';
 import type { SqlSession } from '../engine.ts';
 import type { Alteration, CapturedTable, Inspection, LogHandler, LogReaderId, ReadOptions, Source } from '../source.ts';
+import { arrivedFilled } from './attached-rows.ts';
 import { readBlueprint } from './blueprint.ts';
 import { planCapture } from './capture-plan.ts';
 import type { PgDatabase } from './database.ts';
 import { yielding } from './ddl.ts';
-import { arrivedFilled, awaitVisible, defineTables } from './definitions.ts';
+import { awaitVisible, defineTables } from './definitions.ts';
 import { PgLogStream } from './log-stream.ts';
 import { parseLsn, positionBefore } from './lsn.ts';
 import { planRelease } from './release-plan.ts';
@@ -45,8 +47,8 @@ export class PgSource implements Source {
     return yielding(this.db, (session) => defineTables(session, tableIds));
   }
 
-  arrivedFilled(table: TableDefinition, partition: DefinedPartition) {
-    return arrivedFilled(this.db, table, partition);
+  arrivedFilled(reader: LogReaderId, table: TableDefinition, partition: DefinedPartition, since: Position) {
+    return arrivedFilled(this.db, reader, table, partition, since);
   }
 
   retainedLog(reader: LogReaderId) {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { uniqueName } from '../../support/database.ts';
 import { Flow } from '../../support/flow.ts';
+import { until } from '../../support/qrelay.ts';
 import { expectSameByName, mendAsTold } from './checks.ts';
 
 const plain = (...names: string[]) =>
@@ -65,6 +66,42 @@ test('what cannot be followed is named, and the command that is printed mends it
   await flow.target.query('ALTER TABLE fine ALTER v TYPE int USING length(v)');
   await flow.ok('refresh', 'fine', '--keep-rows');
   await flow.expectSame('fine');
+});
+
+test('an attached partition is judged by whether the log has its rows, whoever wrote them and when', async () => {
+  const filled = ['overtaken', 'saved', 'born', 'selected', 'renamed'];
+  const names = [...filled, 'later', 'emptied'];
+  const flow = await Flow.create('embedded', names.map(partitioned).join(''));
+  flow.subscribe(names.map((table) => ({ table })));
+  await flow.start();
+  await flow.stopServices();
+  const create = (name: string) => `CREATE TABLE ${name}_2 (LIKE ${name})`;
+  const attach = (name: string) => `ALTER TABLE ${name} ATTACH PARTITION ${name}_2 FOR VALUES FROM (10) TO (20)`;
+  const saved = (statement: string) => `SAVEPOINT s; ${statement}; RELEASE s`;
+  await flow.source.each(...names.filter((name) => !/born|selected/.test(name)).map(create));
+
+  const attacher = await flow.source.session();
+  await attacher.query('BEGIN; SELECT txid_current()');
+  await flow.source.query('INSERT INTO overtaken_2 VALUES (11)');
+  await attacher.query(`${attach('overtaken')}; INSERT INTO overtaken VALUES (12); COMMIT`);
+  await flow.source.each(
+    `BEGIN; ${saved('INSERT INTO saved_2 VALUES (11)')}; ${attach('saved')}; COMMIT`,
+    `BEGIN; ${create('born')}; ${saved('INSERT INTO born_2 VALUES (11)')}; ${attach('born')}; COMMIT`,
+    `CREATE TABLE selected_2 AS SELECT 11 AS id; ALTER TABLE selected_2 ALTER id SET NOT NULL; ${attach('selected')}`,
+    'ALTER TABLE renamed_2 RENAME TO staged; INSERT INTO staged VALUES (11)',
+    `ALTER TABLE staged RENAME TO renamed_2; ${attach('renamed')}`,
+    `BEGIN; ${attach('later')}; ${saved('INSERT INTO later VALUES (11), (12)')}; COMMIT`,
+    'INSERT INTO later VALUES (13); DELETE FROM later WHERE id = 11; UPDATE later SET id = 14 WHERE id = 1',
+    attach('emptied'),
+    'INSERT INTO emptied VALUES (11); TRUNCATE emptied; INSERT INTO emptied VALUES (12)',
+  );
+  await attacher.query('BEGIN; INSERT INTO later VALUES (15)');
+
+  flow.spawn('run');
+  await until(() => flow.target.value('SELECT 1 FROM emptied WHERE id = 12'));
+  await attacher.query('COMMIT').finally(() => attacher.release());
+  await mendAsTold(flow, Object.fromEntries(filled.map((name) => [`public.${name}`, /_2 was attached with rows/])));
+  await flow.expectSame(...names);
 });
 
 test('drops are opt-in, a refusal waits for start, and a refresh-only table is only loaded', async () => {
