@@ -7,7 +7,7 @@ import type { Shape } from '../model/shape.ts';
 import { NULL, textAt } from '../wire/row-images.ts';
 import { allMet } from './batches.ts';
 import { imagesOf } from './images.ts';
-import type { TargetTable } from './routes.ts';
+import type { TargetTable } from './target-table.ts';
 
 // MySQL logs nothing of what its foreign keys do. Capture sends the parent's old and new values, and they are
 // applied here to whichever rows have them, and then to those rows' own children.

@@ -5,20 +5,26 @@ import type { Batch } from '../model/batch.ts';
 import type { Subscription } from '../model/subscription.ts';
 import type { Footprint } from '../scheduling/footprint.ts';
 import type { ChangeRecord, Records } from '../wire/record-reader.ts';
+import type { Transaction } from '../wire/records.ts';
 import { toBatches } from './batches.ts';
 import { writeAll } from './cascades.ts';
 import type { Change } from './change.ts';
-import { toChange } from './change.ts';
 import { fold, type Layers } from './fold.ts';
 import { footprintOf, splitAround } from './footprint.ts';
 import { Images } from './images.ts';
-import { Halt, Judge, type Judged } from './judge.ts';
+import { Halt, Judge } from './judge.ts';
 import type { Router } from './routes.ts';
+import { runsOf } from './runs.ts';
+import type { Trail } from './trail.ts';
+import type { Work } from './work.ts';
+import { changesOf, toWork } from './work.ts';
 
 export interface Destination {
   writer: RowWriter;
   router: Router;
   subscriptions: Map<string, Subscription>;
+  /** Set where the target's own log is read. */
+  trail?: Trail;
 }
 
 export interface Contest {
@@ -40,8 +46,8 @@ export interface Verdict {
 /** Consecutive changes to active tables, ready to be written by either path. Neither commits. */
 export class ChangeSet {
   private readonly images: Images;
-  private readonly changes: Judged[];
-  private layers?: Layers;
+  private readonly changes: Work[];
+  private runs?: { transaction: Transaction; layers: Layers }[];
 
   private constructor(
     private readonly destination: Destination,
@@ -53,7 +59,7 @@ export class ChangeSet {
       records.reduce((cells, { shape }) => cells + shape.columns.length, 0),
     );
     this.changes = records.map((record, index) =>
-      toChange(record, index, destination.router.get(record.shape), this.images),
+      toWork(record, index, destination.router.get(record.shape), this.images),
     );
   }
 
@@ -66,7 +72,9 @@ export class ChangeSet {
   }
 
   footprint(): Footprint {
-    return footprintOf(this.fold(), this.images);
+    const runs = this.fold();
+    const footprint = footprintOf(runs[0]?.layers ?? [], this.images);
+    return { ...footprint, alone: footprint.alone || runs.length > 1 || this.isLate };
   }
 
   /**
@@ -74,16 +82,24 @@ export class ChangeSet {
    * left until those have committed. After false, what it wrote must be rolled back.
    */
   async writeFolded(contest?: Contest): Promise<boolean> {
-    const { writer, router } = this.destination;
+    const { writer, router, trail } = this.destination;
     const write = async (batches: Batch[]) => batches.length === 0 || writeAll(writer, batches, this.images);
     const batchesOf = (layers: Layers) => layers.flatMap((layer) => toBatches(layer, this.images));
     try {
       const unwritable = this.changes.find((change) => change.kind === 'unwritable');
       if (unwritable) throw unwritable.error;
-      if (this.changes.some((change) => (change as Change).target.cascade?.unreached.length)) return false;
-      if (!contest?.keys.length) return await write(batchesOf(this.fold()));
-      const [free, held] = splitAround(contest.keys, this.fold(), this.images).map(batchesOf);
-      return (await write(free!)) && (await contest.isOver()) && (await write(held!));
+      if (this.isLate || this.changes.some((change) => (change as Change).target.cascade?.unreached.length))
+        return false;
+      for (const { transaction, layers } of this.fold()) {
+        await trail?.mark(writer, transaction);
+        if (!contest?.keys.length) {
+          if (!(await write(batchesOf(layers)))) return false;
+          continue;
+        }
+        const [free, held] = splitAround(contest.keys, layers, this.images).map(batchesOf);
+        if (!((await write(free!)) && (await contest.isOver()) && (await write(held!)))) return false;
+      }
+      return true;
     } catch (error) {
       if (!isRefusal(error)) throw error;
       // The table may have been altered since it was described.
@@ -94,12 +110,12 @@ export class ChangeSet {
 
   /** Judges every conflict and error. `rowByRow` does so one change at a time, which is what defines the result. */
   async writeJudged(rowByRow = false): Promise<Verdict> {
-    const { writer, router, subscriptions } = this.destination;
+    const { writer } = this.destination;
     let halts: Halt[] = [];
     for (;;) {
       const { kept, doomed, ...verdict } = applyHalts(this.changes, halts);
-      const newJudge = () => new Judge(writer, router, subscriptions, this.images);
-      const settle = async (judge: Judge, all: Judged[]) => {
+      const newJudge = () => new Judge(this.destination, this.images);
+      const settle = async (judge: Judge, all: Work[]) => {
         for (const changes of rowByRow ? all.map((change) => [change]) : [all]) await judge.settle(changes);
       };
       const judge = newJudge();
@@ -124,25 +140,28 @@ export class ChangeSet {
     }
   }
 
-  private fold(): Layers {
-    this.layers ??= fold(
-      this.changes.filter((change) => change.kind !== 'unwritable'),
-      this.images,
-      true,
-    );
-    return this.layers;
+  private get isLate(): boolean {
+    return this.changes.some(({ kind }) => kind === 'late');
+  }
+
+  private fold() {
+    const { changes, images } = this;
+    this.runs ??= (changes.length === 0 || this.isLate ? [] : runsOf(changes, this.destination.trail)).map((run) => ({
+      transaction: run[0]!.record.transaction,
+      layers: fold(changesOf(run), images, true),
+    }));
+    return this.runs;
   }
 }
 
-function applyHalts(changes: Judged[], halts: Halt[]) {
+function applyHalts(changes: Work[], halts: Halt[]) {
   const stop = halts.find(({ action }) => action !== 'disable');
-  const commits = ({ record }: Judged) =>
-    !stop || record.transaction.position < stop.change.record.transaction.position;
+  const commits = ({ record }: Work) => !stop || record.transaction.position < stop.change.record.transaction.position;
   const disables = halts.filter((halt) => halt !== stop);
   const disabledAt = new Map(disables.map(({ change }) => [change.record.shape.subscription, change.index]));
-  const kept: Judged[] = [];
+  const kept: Work[] = [];
   /** What the stopping transaction does before it fails. */
-  const doomed: Judged[] = [];
+  const doomed: Work[] = [];
   const diverted: ChangeRecord[] = [];
   for (const change of changes.slice(0, stop?.change.index)) {
     const cut = disabledAt.get(change.record.shape.subscription) ?? Number.POSITIVE_INFINITY;

@@ -1,11 +1,14 @@
-import { DatabaseError, fault } from '../engines/engine.ts';
+import { type DatabaseError, fault } from '../engines/engine.ts';
 import { NO_IMAGE, type RowWrite, type WriteKind } from '../model/batch.ts';
+import type { Operation } from '../model/change.ts';
 import { DELETE, INSERT, TRUNCATE, UPDATE } from '../model/change.ts';
 import type { Partition } from '../model/shape.ts';
 import type { ChangeRecord } from '../wire/record-reader.ts';
+import type { RowCells } from '../wire/row-images.ts';
 import { ImageReader, malformedRow, OLD_IMAGE, UNSENT } from '../wire/row-images.ts';
 import type { Images } from './images.ts';
-import type { Route, TargetTable } from './routes.ts';
+import type { Route } from './routes.ts';
+import type { TargetTable } from './target-table.ts';
 
 export interface Write extends RowWrite {
   kind: WriteKind;
@@ -25,6 +28,8 @@ export interface Change extends Write {
   slot: number;
   /** Set on a net that stands for several changes. */
   folded: Change[] | undefined;
+  /** The whole row after it, where that cannot be read from the record again. */
+  whole: number;
 }
 
 /** A change that cannot be turned into a write at all. */
@@ -37,13 +42,20 @@ export interface Unwritable {
 
 const reader = new ImageReader();
 
-export function toChange(
+export function toChange(record: ChangeRecord, index: number, route: Route, images: Images): Change | Unwritable {
+  if (record.operation !== TRUNCATE) reader.read(images.bytes, record.start, record.end, record.shape);
+  return conditionalWrite(record, index, route, images, record.operation, reader);
+}
+
+/** `row` is in the order of the route's columns. */
+export function conditionalWrite(
   record: ChangeRecord,
   index: number,
-  route: Route | DatabaseError,
+  route: Route,
   images: Images,
+  operation: Operation,
+  row: RowCells,
 ): Change | Unwritable {
-  if (route instanceof DatabaseError) return { kind: 'unwritable', record, index, error: route };
   const { target } = route;
   const change: Change = {
     kind: 'truncate',
@@ -58,17 +70,16 @@ export function toChange(
     layer: 0,
     slot: 0,
     folded: undefined,
+    whole: NO_IMAGE,
   };
-  const { operation } = record;
   if (operation === TRUNCATE) {
     change.partition = record.shape.partition;
     return change;
   }
-  reader.read(images.bytes, record.start, record.end, record.shape);
-  if (reader.hasAfter === (operation === DELETE)) throw malformedRow();
+  if (row.hasAfter === (operation === DELETE)) throw malformedRow();
   if (operation === INSERT) {
     change.kind = 'insert';
-    change.key = change.values = mapImage(reader.after, route, images);
+    change.key = change.values = change.whole = mapImage(row.after, route, images);
     return change;
   }
 
@@ -77,9 +88,9 @@ export function toChange(
   const checksChanged = conflictRule === 'C' && operation === UPDATE && !checksAll;
   const error =
     route.keyFault ??
-    ((checksAll || checksChanged) && reader.beforeRole !== OLD_IMAGE ? noBeforeImage(target) : undefined);
+    ((checksAll || checksChanged) && row.beforeRole !== OLD_IMAGE ? noBeforeImage(target) : undefined);
   if (error) return { kind: 'unwritable', record, index, error };
-  const before = reader.beforeRole ? mapImage(reader.before, route, images) : NO_IMAGE;
+  const before = row.beforeRole ? mapImage(row.before, route, images) : NO_IMAGE;
   change.key = before;
   if (checksAll) change.check = before;
   if (operation === DELETE) {
@@ -89,7 +100,10 @@ export function toChange(
   }
 
   change.kind = 'update';
-  change.values = mapImage(reader.after, route, images);
+  change.values = mapImage(row.after, route, images);
+  if (route.mapper)
+    change.whole =
+      checksChanged || target.immutable.length > 0 ? images.clone(change.values, target.columns.length) : change.values;
   if (before === NO_IMAGE) change.key = change.values;
   else if (movesKey(change, images)) change.newKey = wholeRow(change, route, images);
   if (checksChanged) keepChangedOnly(change, images);
@@ -115,7 +129,8 @@ function mapImage(source: Int32Array, { mapping, target }: Route, images: Images
 }
 
 /** The row after the change, with whatever the old row adds to it. */
-export function wholeRow({ record }: Change, route: Route, images: Images): number {
+export function wholeRow({ record, whole }: Change, route: Route, images: Images): number {
+  if (whole !== NO_IMAGE) return whole;
   reader.read(images.bytes, record.start, record.end, record.shape);
   return mapImage(
     route.mapping.map((_, column) => reader.latest(column)),

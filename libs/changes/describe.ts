@@ -10,6 +10,9 @@ const PREVIEW_CHARACTERS = 200;
 
 const reader = new ImageReader();
 
+const operationOf = ({ shape, operation }: ChangeRecord) =>
+  shape.note?.kind === 'end' ? 'COMMIT' : OPERATION_NAMES[operation];
+
 function rowsOf({ start, end, shape }: ChangeRecord, bytes: Buffer) {
   reader.read(bytes, start, end, shape);
   return reader.values(bytes, shape);
@@ -21,7 +24,7 @@ export function describeChange(
   bytes: Buffer,
 ): Omit<NewException, 'reason' | 'summary' | 'status'> {
   const { position, commitTime, id } = record.transaction;
-  const operation = OPERATION_NAMES[record.operation];
+  const operation = operationOf(record);
   return {
     position,
     commitTime,
@@ -53,7 +56,7 @@ export function previewTransactions(changes: ChangeRecord[], bytes: Buffer, limi
     }
     if (preview.rows++ >= PREVIEW_CHANGES) continue;
     const { before, after } = rowsOf(record, bytes);
-    const operation = OPERATION_NAMES[record.operation];
+    const operation = operationOf(record);
     preview.changes.push({
       table: record.shape.subscription,
       operation,

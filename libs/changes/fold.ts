@@ -2,7 +2,7 @@ import { NO_IMAGE } from '../model/batch.ts';
 import { UNSENT } from '../wire/row-images.ts';
 import type { Change, Write } from './change.ts';
 import type { Images } from './images.ts';
-import type { TargetTable } from './routes.ts';
+import type { TargetTable } from './target-table.ts';
 
 /**
  * The net effect of consecutive changes to one key. Its precondition holds only if all of theirs would. Most keys

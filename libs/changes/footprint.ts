@@ -2,7 +2,7 @@ import { NO_IMAGE } from '../model/batch.ts';
 import type { Footprint } from '../scheduling/footprint.ts';
 import { type Layers, mayMeetAnyRow, movedHash, type Net, rowHash } from './fold.ts';
 import type { Images } from './images.ts';
-import type { TargetTable } from './routes.ts';
+import type { TargetTable } from './target-table.ts';
 
 /**
  * Adds the hashes of the key values that the net touches. The old value of a secondary unique key is in the log only

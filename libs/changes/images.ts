@@ -1,6 +1,7 @@
 import type { BoundTable, RowImages } from '../model/batch.ts';
+import type { RowValues } from '../model/change.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
-import { lengthAt, NULL, sameBytes, sameCell, UNSENT } from '../wire/row-images.ts';
+import { lengthAt, NULL, sameBytes, sameCell, UNSENT, valueAt } from '../wire/row-images.ts';
 
 const BLANK = 0x20;
 const TILDE = 0x7e;
@@ -13,9 +14,10 @@ const FNV_PRIME = 0x01000193;
 export class Images implements RowImages {
   cells: Int32Array;
   private used = 0;
+  private grown?: ByteWriter;
 
   constructor(
-    readonly bytes: Buffer,
+    public bytes: Buffer,
     expectedCells: number,
   ) {
     this.cells = new Int32Array(expectedCells);
@@ -31,6 +33,34 @@ export class Images implements RowImages {
     const image = this.used;
     this.used += width;
     for (let at = image; at < this.used; at++) this.cells[at] = UNSENT;
+    return image;
+  }
+
+  /** A cell for a value that the records do not hold. It may replace `bytes`, by a buffer that starts the same. */
+  append(value: string | null): number {
+    if (value === null) return NULL;
+    if (!this.grown) {
+      this.grown = new ByteWriter(Math.ceil(1.5 * this.bytes.length) + 1024);
+      this.grown.copy(this.bytes);
+    }
+    const cell = this.grown.prefixedText(value);
+    this.bytes = this.grown.bytes;
+    return cell;
+  }
+
+  /** The image's sent values, by their columns' names. */
+  values({ columns }: BoundTable, image: number): RowValues {
+    const row: RowValues = Object.create(null);
+    for (const [i, { name }] of columns.entries())
+      if (this.cells[image + i] !== UNSENT) row[name] = valueAt(this.bytes, this.cells[image + i]!);
+    return row;
+  }
+
+  /** A new image with those of the row's values that the table has. */
+  of({ columns }: BoundTable, row: RowValues): number {
+    const image = this.create(columns.length);
+    for (const [i, { name }] of columns.entries())
+      if (Object.hasOwn(row, name)) this.cells[image + i] = this.append(row[name]!);
     return image;
   }
 
@@ -119,11 +149,7 @@ export class Images implements RowImages {
 export function imagesOf(rows: (string | null)[][]): RowImages {
   const out = new ByteWriter();
   const cells = Int32Array.from(rows.flat(), (value) => {
-    if (value === null) return NULL;
-    const cell = out.length;
-    out.int32(Buffer.byteLength(value));
-    out.text(value);
-    return cell;
+    return value === null ? NULL : out.prefixedText(value);
   });
   return { bytes: out.view(), cells };
 }

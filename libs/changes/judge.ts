@@ -1,19 +1,30 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ExceptionStatus, NewException } from '../control/exceptions.ts';
-import { type DatabaseError, fault, isRefusal } from '../engines/engine.ts';
+import { type DatabaseError, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { NO_IMAGE } from '../model/batch.ts';
-import type { ErrorAction, Subscription } from '../model/subscription.ts';
+import type { ErrorAction } from '../model/subscription.ts';
+import { valueAt } from '../wire/row-images.ts';
+import type { Outcomes } from './apply-run.ts';
+import { applyRun, runUserStatement } from './apply-run.ts';
 import { toBatches } from './batches.ts';
 import { unreachedOutcome, writeAll } from './cascades.ts';
-import type { Change, Unwritable, Write } from './change.ts';
+import type { Change, Write } from './change.ts';
+import type { Destination } from './change-set.ts';
+import type { Conflict } from './conflicts.ts';
 import { conflictOf, type Finding, forcedWrites } from './conflicts.ts';
 import { describeChange } from './describe.ts';
 import { fold, type Net } from './fold.ts';
 import type { Images } from './images.ts';
-import type { Route, Router } from './routes.ts';
+import { isAdaptive } from './mapped-route.ts';
+import { resolve } from './resolutions.ts';
+import type { Route } from './routes.ts';
+import { NOT_ONE_ROW, notOneRow } from './row-store.ts';
+import { runsOf } from './runs.ts';
+import type { Work } from './work.ts';
 
-export type Judged = Change | Unwritable;
+/** How often a write may lose the race for its row, where others write to the table too. */
+const RACES = 50;
 
 export interface Recorded {
   index: number;
@@ -24,7 +35,7 @@ export interface Recorded {
 export class Halt extends Error {
   constructor(
     readonly action: ErrorAction,
-    readonly change: Judged,
+    readonly change: Work,
     readonly exception: NewException,
   ) {
     super(exception.summary);
@@ -38,15 +49,17 @@ export class Halt extends Error {
 export class Judge {
   readonly recorded: Recorded[] = [];
 
+  private readonly writer: RowWriter;
+
   constructor(
-    private readonly writer: RowWriter,
-    private readonly router: Router,
-    private readonly subscriptions: Map<string, Subscription>,
+    private readonly destination: Destination,
     private readonly images: Images,
-  ) {}
+  ) {
+    this.writer = destination.writer;
+  }
 
   /** Throws a Halt, after which the caller must undo everything that was written. */
-  async settle(changes: Judged[]): Promise<void> {
+  async settle(changes: Work[]): Promise<void> {
     let error = await this.attempt(changes);
     if (!error) return;
     if (changes.length > 1) {
@@ -55,21 +68,39 @@ export class Judge {
       return this.settle(changes.slice(half));
     }
     // Someone may have changed the row between the test and the write.
-    error = await this.attempt(changes);
+    for (let tries = mayBeRaced(changes[0]!, error) ? RACES : 1; error && tries > 0; tries--)
+      error = await this.attempt(changes);
     if (error) this.refused(changes[0]!, error);
   }
 
-  private async attempt(changes: Judged[]): Promise<DatabaseError | undefined> {
+  private async attempt(changes: Work[]): Promise<DatabaseError | undefined> {
     const unwritable = changes.find((change) => change.kind === 'unwritable');
     if (unwritable) return unwritable.error;
     const recordedBefore = this.recorded.length;
     try {
-      await this.writer.attempt(() => this.apply(changes as Change[], true));
+      await this.writer.attempt(() => this.applyInRuns(changes));
       return undefined;
     } catch (error) {
       if (!isRefusal(error)) throw error;
       this.recorded.length = recordedBefore;
       return error;
+    }
+  }
+
+  private async applyInRuns(all: Work[]): Promise<void> {
+    const { writer, images } = this;
+    const { trail } = this.destination;
+    const outcomes: Outcomes = {
+      routeOf: (change) => this.routeOf(change),
+      report: (change, conflict, status, unsettled) => this.record(change, { ...conflict, unsettled }, status),
+      overrides: (change, conflict) => this.overrides(change, conflict),
+    };
+    for (const run of runsOf(all, trail)) {
+      if (run[0]) await trail?.mark(writer, run[0].record.transaction);
+      const recordedBefore = this.recorded.length;
+      await applyRun(writer, run, images, outcomes, (changes) => this.apply(changes, true));
+      const isApplied = this.recorded.slice(recordedBefore).every(({ exception }) => exception.status === 'forced');
+      if (run[0]?.kind === 'late' && isApplied) await runUserStatement(writer, run[0], images.bytes);
     }
   }
 
@@ -83,14 +114,11 @@ export class Judge {
         if (net.target.cascade?.unreached.length) this.record(net, unreachedOutcome(net.target.cascade), 'open');
         if (!finding) writes.push(net);
         else if (net.folded) unfolded.push(net.folded);
-        else writes.push(...this.resolve(net, finding));
+        else writes.push(...(await this.resolve(net, finding)));
       }
       const batches = toBatches(writes, this.images);
       if (batches.length > 0 && !(await writeAll(this.writer, batches, this.images))) {
-        throw fault(
-          'P0003',
-          'the statement did not change exactly one row; look for a trigger or rule that diverts it',
-        );
+        throw notOneRow();
       }
       if (unfolded.length > 0)
         await this.apply(
@@ -134,34 +162,60 @@ export class Judge {
     return misses.flatMap((own, i) => own.map(({ index, found }) => [batches[i]!.rows[index]!, found] as const));
   }
 
-  private resolve(change: Change, finding: Finding): Write[] {
-    const action = change.target.subscription.conflictAction;
-    const conflict = conflictOf(change, finding);
-    if (action !== 'ignore' && action !== 'force') throw this.halt(action, change, conflict);
-    this.record(change, conflict, action === 'force' ? 'forced' : 'open');
-    return action === 'force'
-      ? forcedWrites(change, finding, this.router.get(change.record.shape) as Route, this.images)
-      : [];
+  private routeOf({ record }: Change): Route {
+    return this.destination.router.get(record.shape) as Route;
   }
 
-  private refused(change: Judged, { sqlState, message, detail }: DatabaseError): void {
-    const subscription = this.subscriptions.get(change.record.shape.subscription);
+  private async resolve(change: Change, finding: Finding): Promise<Write[]> {
+    const { images } = this;
+    const { target } = change;
+    const { subscription } = target;
+    const { resolve: rule, delta, twoWay } = subscription.reshaping;
+    const route = this.routeOf(change);
+    const conflict = conflictOf(change, finding);
+    if (isAdaptive(subscription)) return forcedWrites(change, finding, route, images);
+    if (!rule && !delta && !twoWay)
+      return this.overrides(change, conflict) ? forcedWrites(change, finding, route, images) : [];
+    const tools = typeof rule === 'object' ? await this.destination.router.toolbox() : undefined;
+    const resolution = resolve(change, finding, route, images, tools);
+    if (!resolution) throw this.halt(subscription.conflictAction as ErrorAction, change, conflict);
+    const keyOf = (image: number) =>
+      Object.fromEntries(
+        target.key.map((i) => [target.columns[i]!.name, valueAt(images.bytes, images.cells[image + i]!)]),
+      );
+    const unsettled = twoWay?.settles
+      ? [change.key, change.newKey].filter((image) => image !== NO_IMAGE).map(keyOf)
+      : undefined;
+    if (resolution.status) this.record(change, { ...conflict, unsettled }, resolution.status);
+    return resolution.writes;
+  }
+
+  /** Records the conflict, and says whether the change is to be forced. */
+  private overrides(change: Change, conflict: Conflict): boolean {
+    const action = change.target.subscription.conflictAction;
+    if (action !== 'ignore' && action !== 'force') throw this.halt(action, change, conflict);
+    this.record(change, conflict, action === 'force' ? 'forced' : 'open');
+    return action === 'force';
+  }
+
+  private refused(change: Work, { sqlState, message, detail }: DatabaseError): void {
+    const subscription = this.destination.subscriptions.get(change.record.shape.subscription);
     const failure = { sqlState, summary: message, detail };
     if (subscription?.okSqlStates.includes(sqlState)) this.record(change, { ...failure, reason: 'OKSQLSTATE' }, 'open');
     else throw this.halt(subscription?.errorAction ?? 'stop-queue', change, { ...failure, reason: 'SQLERROR' });
   }
 
-  private record(change: Judged, outcome: Outcome, status: ExceptionStatus): void {
+  private record(change: Work, outcome: Outcome, status: ExceptionStatus): void {
     this.recorded.push({ index: change.index, exception: this.exception(change, outcome, status) });
   }
 
-  private halt(action: ErrorAction, change: Judged, outcome: Outcome): Halt {
+  private halt(action: ErrorAction, change: Work, outcome: Outcome): Halt {
     return new Halt(action, change, this.exception(change, outcome, action === 'disable' ? 'open' : 'blocking'));
   }
 
-  private exception(change: Judged, outcome: Outcome, status: ExceptionStatus): NewException {
+  private exception(change: Work, outcome: Outcome, status: ExceptionStatus): NewException {
     const { record } = change;
-    const conflictRule = this.subscriptions.get(record.shape.subscription)?.conflictRule;
+    const conflictRule = this.destination.subscriptions.get(record.shape.subscription)?.conflictRule;
     const movesKey = change.kind === 'update' && change.newKey !== NO_IMAGE;
     return {
       ...describeChange(record, this.images.bytes),
@@ -173,4 +227,10 @@ export class Judge {
   }
 }
 
-type Outcome = Pick<NewException, 'reason' | 'summary' | 'detail' | 'sqlState' | 'found'>;
+type Outcome = Pick<NewException, 'reason' | 'summary' | 'detail' | 'sqlState' | 'found' | 'unsettled'>;
+
+function mayBeRaced(work: Work, { sqlState }: DatabaseError): boolean {
+  if (work.kind === 'unwritable' || (sqlState !== NOT_ONE_ROW && sqlState !== '23505')) return false;
+  const { twoWay, peer, resolve, delta, type } = work.target.subscription.reshaping;
+  return Boolean(twoWay ?? peer ?? resolve ?? delta ?? type === 'consolidate');
+}

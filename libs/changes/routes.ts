@@ -1,39 +1,22 @@
-import { crc32 } from 'node:zlib';
 import { DatabaseError, fault, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
-import type { BoundTable } from '../model/batch.ts';
 import { losesSilently } from '../model/conversion.ts';
 import { findByName } from '../model/names.ts';
+import { maps } from '../model/reshaping.ts';
 import { type Shape, UNNAMED } from '../model/shape.ts';
 import type { Subscription } from '../model/subscription.ts';
-import type { ColumnType } from '../model/table.ts';
-import { formatTableName, type Table } from '../model/table.ts';
-import type { BoundCascade } from './cascades.ts';
+import { formatTableName, type Table, tableOfColumns } from '../model/table.ts';
+import { surroundingsOf } from '../reshape/mapped-columns.ts';
+import { Mapper } from '../reshape/mapper.ts';
+import type { Toolbox, ToolSettings } from '../reshape/toolbox.ts';
+import { openToolbox } from '../reshape/toolbox.ts';
 import { bindCascades } from './cascades.ts';
+import { asApplied, mapperFor } from './mapped-route.ts';
+import type { TargetTable } from './target-table.ts';
+import { bindTable } from './target-table.ts';
 
 /** Long enough to cost nothing, short enough to notice a trigger that someone adds. */
 const DESCRIPTION_LIFETIME_MS = 60_000;
-
-export interface TargetTable extends BoundTable {
-  subscription: Subscription;
-  /** Small and unique within its router, so that per-row code can use arrays in place of maps. */
-  ordinal: number;
-  /** Stands for the table in hashes and footprints. */
-  seed: number;
-  all: number[];
-  isKey: boolean[];
-  immutable: number[];
-  /** Its other unique keys. */
-  uniques: number[][];
-  /** Whether its changes may be folded and reordered, and if not, among which changes they keep their place. */
-  order: 'free' | 'table' | 'group';
-  /** Its rows may collide in ways that bytes do not show, so only one group may write to it at a time. */
-  exclusive: boolean;
-  /** The columns of its keys whose hashes hold only for plain ASCII. */
-  caseless: number[];
-  /** Set where the key is a foreign key, and a write changes however many rows have it. */
-  cascade?: BoundCascade;
-}
 
 /** How the rows of one shape reach their target table. */
 export interface Route {
@@ -42,6 +25,8 @@ export interface Route {
   mapping: Int32Array;
   /** The log does not identify the rows that this shape's updates and deletes mean. */
   keyFault?: DatabaseError;
+  /** Set where the rows are mapped first. `mapping` is then for the columns that this makes. */
+  mapper?: Mapper;
 }
 
 /** Binds shapes to target tables, reading the catalog whenever a shape is new. */
@@ -49,12 +34,24 @@ export class Router {
   private readonly routes = new Map<Shape, Route | DatabaseError>();
   private readonly ordinals = new Map<string, number>();
   private describedAt = 0;
+  private opened?: Promise<Toolbox>;
 
   /** With `inStep` off, the tables are at different points of the log, as they are in a drain. */
   constructor(
     private readonly writer: Pick<RowWriter, 'describe'>,
+    private readonly tools: ToolSettings = { exits: {} },
     private readonly inStep = true,
   ) {}
+
+  /** Another for the same connection, which knows no table yet. */
+  fresh(inStep = true): Router {
+    return new Router(this.writer, this.tools, inStep);
+  }
+
+  toolbox(): Promise<Toolbox> {
+    this.opened ??= openToolbox(this.tools);
+    return this.opened;
+  }
 
   forget(): void {
     this.routes.clear();
@@ -79,12 +76,59 @@ export class Router {
       for (const shape of own) this.routes.set(shape, unknown);
     }
     for (const [i, subscription] of known.entries()) {
-      const own = siblings.get(subscription.name)!.filter(({ cascades }) => !cascades);
-      const target = bindTable(subscription, tables[i], own, this.ordinalOf(subscription.name));
-      for (const shape of own) this.routes.set(shape, target instanceof DatabaseError ? target : route(shape, target));
+      const own = siblings
+        .get(subscription.name)!
+        .filter(({ cascades, note }) => !cascades && note?.kind !== 'refusal');
+      const routes = maps(subscription.reshaping)
+        ? await this.bindMapped(subscription, tables[i], own)
+        : await this.bindPlain(subscription, tables[i], own);
+      for (const [j, shape] of own.entries()) this.routes.set(shape, routes[j]!);
+      for (const shape of siblings.get(subscription.name)!)
+        if (shape.note?.kind === 'refusal') this.routes.set(shape, fault(shape.note.sqlState, shape.note.message));
       for (const shape of siblings.get(subscription.name)!.filter(({ cascades }) => cascades))
         this.routes.set(shape, await this.bindCascade(shape, subscriptions));
     }
+  }
+
+  private async bindPlain(subscription: Subscription, table: Table | undefined, shapes: Shape[]) {
+    const ordinal = this.ordinalOf(subscription.name);
+    const target = bindTable(subscription, table, shapes, ordinal);
+    if (target instanceof DatabaseError) return shapes.map(() => target);
+    const { peer } = subscription.reshaping;
+    const [twin] = peer ? await this.writer.describe([peer.twin]) : [];
+    if (peer && !twin)
+      return shapes.map(() => fault('42P01', `the target table ${formatTableName(peer.twin)} does not exist`));
+    if (peer?.role === 'tombstones') target.buried = twin;
+    else if (peer) {
+      const own = { ...subscription, target: peer.twin };
+      const tombstones = bindTable(
+        own,
+        twin,
+        [{ subscription: '', columns: twin!.columns.map((column) => ({ ...column, identity: true })) }],
+        this.ordinalOf(`${subscription.name}\0`),
+      );
+      if (tombstones instanceof DatabaseError) return shapes.map(() => tombstones);
+      target.tombstones = tombstones;
+    }
+    return shapes.map((shape) => route(shape, target));
+  }
+
+  private async bindMapped(stored: Subscription, table: Table | undefined, shapes: Shape[]) {
+    const around = await surroundingsOf(stored.reshaping, table, await this.toolbox(), this.writer);
+    const mappers = shapes.map((shape) => mapperFor(stored, shape, around));
+    const usable = mappers.filter((mapper): mapper is Mapper => mapper instanceof Mapper);
+    const withRows = usable.filter(({ mapping }) => mapping.outputs.length > 0).map(({ mapping }) => mapping);
+    const subscription = asApplied(stored, withRows[0]?.key ?? []);
+    const mapped = withRows.map(({ columns }) => ({ subscription: stored.name, columns }));
+    const written =
+      stored.reshaping.type === 'procedure' ? tableOfColumns(stored.target, withRows.at(-1)?.columns ?? []) : table;
+    const target = bindTable(subscription, written, mapped, this.ordinalOf(stored.name));
+    return mappers.map((mapper) => {
+      if (mapper instanceof DatabaseError) return mapper;
+      if (target instanceof DatabaseError) return target;
+      const found = route({ subscription: stored.name, columns: mapper.mapping.columns }, target);
+      return found instanceof DatabaseError ? found : { ...found, mapper };
+    });
   }
 
   private async bindCascade(shape: Shape, subscriptions: Map<string, Subscription>): Promise<Route | DatabaseError> {
@@ -111,64 +155,6 @@ export class Router {
     if (!this.ordinals.has(name)) this.ordinals.set(name, this.ordinals.size);
     return this.ordinals.get(name)!;
   }
-}
-
-function bindTable(
-  subscription: Subscription,
-  table: Table | undefined,
-  shapes: Shape[],
-  ordinal: number,
-): TargetTable | DatabaseError {
-  const name = formatTableName(subscription.target);
-  if (!table) return fault('42P01', `the target table ${name} does not exist`);
-  const sent = shapes
-    .flatMap((shape) => shape.columns)
-    .map((from) => ({ from, to: findByName(table.columns, from.name) }));
-  const columns = table.columns.filter((column) => !column.generated && sent.some(({ to }) => to === column));
-  const indexesOf = (names: string[]) => names.map((name) => columns.indexOf(findByName(table.columns, name)!));
-  const key = indexesOf(subscription.key);
-  if (key.includes(-1))
-    return fault('42703', `the key of ${name} (${subscription.key.join(', ')}) is not in both tables`);
-
-  const comparable = (index: number) => {
-    const column = columns[index];
-    return (
-      column !== undefined &&
-      column.equality !== 'opaque' &&
-      sent.every(({ from, to }) => to !== column || spellsAlike(from, column))
-    );
-  };
-  const others = table.uniqueKeys
-    .map((unique) => indexesOf(unique.columns))
-    .filter((unique) => `${unique}` !== `${key}` || key.length === 0);
-  const uniques = others.filter((unique) => unique.length > 0 && unique.every(comparable));
-  const plainKey = key.every(comparable);
-  const { independent, okSqlStates } = subscription;
-  // Where errors are expected, each state of a row must meet the constraints that folding would skip.
-  const everyChange = table.hasSideEffects || okSqlStates.length > 0 || !plainKey;
-  const all = columns.map((_, index) => index);
-  return {
-    table,
-    columns,
-    key,
-    subscription,
-    ordinal,
-    seed: crc32(name) | 0,
-    all,
-    isKey: all.map((index) => key.includes(index)),
-    immutable: all.filter((index) => columns[index]!.immutable),
-    uniques,
-    caseless: [...new Set([...key, ...uniques.flat()])].filter((index) => columns[index]!.equality === 'caseless'),
-    order: table.hasSideEffects && !independent ? 'group' : everyChange ? 'table' : 'free',
-    exclusive: !independent && (!plainKey || uniques.length < others.length),
-  };
-}
-
-/** Text that the target parses as another type, such as a uuid, may be equal there and differ here. */
-function spellsAlike(from: ColumnType, to: ColumnType): boolean {
-  const isWhole = ({ kind, scale }: ColumnType) =>
-    kind === 'integer' || kind === 'boolean' || (kind === 'decimal' && scale === 0);
-  return from.kind === to.kind || isWhole(from) || to.kind === 'text' || to.kind === 'timestamp';
 }
 
 function route(shape: Shape, target: TargetTable): Route | DatabaseError {

@@ -1,8 +1,11 @@
+import { resolve } from 'node:path';
 import { engineSchemes } from '../engines/registry.ts';
 import { UsageError } from '../model/errors.ts';
-import { type Config, type DatabaseConfig, type QueueMapConfig, upstreamFirst } from './config.ts';
+import type { Config, DatabaseConfig, QueueMapConfig } from './config.ts';
 import { type Environment, substitute, unsetVariables } from './environment.ts';
+import { expandGroups } from './groups.ts';
 import { buildPublication, type PublicationConfig, publicationFaults } from './publication.ts';
+import { allRuleFaults } from './rule-faults.ts';
 import { scheduleFaults } from './schedules.ts';
 import type { ConfigFile } from './schema.ts';
 
@@ -16,6 +19,8 @@ export interface Fault {
 export interface Origin {
   installation: string;
   commandSuffix: string;
+  /** What the paths of exits are relative to. */
+  folder?: string;
   /** Absent when values are to be taken as they are. */
   environment?: Environment;
   /** Queue maps and publications may yet come from ASNCLP scripts. */
@@ -56,11 +61,10 @@ export function buildConfig(file: ConfigFile, origin: Origin): Config {
   const broker = file.broker === undefined ? undefined : url(['broker'], file.broker, ['amqp', 'amqps']).url;
   const redis = file.redis === undefined ? undefined : url(['redis'], file.redis, ['redis', 'rediss']).url;
   const secret: Config['secret'] = (...setting) => url(...setting).url();
-  const queueMaps = Object.entries(file.queueMaps).map(([name, map]) => ({
-    ...map,
-    name,
-    queue: map.queue ?? `qrelay.${name}`,
-  }));
+  const queueMaps = [
+    ...Object.entries(file.queueMaps).map(([name, map]) => ({ ...map, name, queue: map.queue ?? `qrelay.${name}` })),
+    ...expandGroups(file, faults),
+  ];
   const publications = Object.entries(file.publications).map(([name, given]) => {
     const publication = buildPublication(name, given);
     const path = ['publications', name];
@@ -71,16 +75,19 @@ export function buildConfig(file: ConfigFile, origin: Origin): Config {
       kafka: given.kafka === undefined ? undefined : url([...path, 'kafka'], given.kafka, ['kafka', 'kafkas']).url,
     };
   });
-  if (queueMaps.length + publications.length === 0 && !origin.mayBeEmpty)
+  if (queueMaps.length + publications.length + faults.length === 0 && !origin.mayBeEmpty)
     faults.push({
       path: [],
       message: 'there is nothing to do. Add something under queueMaps or publications, or run `qrelay asnclp`.',
     });
   faults.push(...senderFaults(queueMaps, publications, [...databases.keys()]));
-  faults.push(...scheduleFaults(file));
+  faults.push(...scheduleFaults(file), ...allRuleFaults(file));
   if (faults.length > 0) throw refuse(faults, origin);
   const { installation, commandSuffix } = origin;
-  return { ...file, installation, commandSuffix, broker, redis, secret, databases, queueMaps, publications };
+  const exits = Object.fromEntries(
+    Object.entries(file.exits).map(([name, path]) => [name, resolve(origin.folder ?? '', path)]),
+  );
+  return { ...file, exits, installation, commandSuffix, broker, redis, secret, databases, queueMaps, publications };
 }
 
 /** Never quotes the URL, which may hold a password. */
@@ -97,7 +104,7 @@ function urlFault(url: string, schemes: string[]): string | undefined {
 
 function senderFaults(maps: QueueMapConfig[], publications: PublicationConfig[], databases: string[]): Fault[] {
   const all = [...maps, ...publications];
-  const ordered = upstreamFirst(maps);
+
   return all.flatMap((sender) => {
     const faults: Fault[] = [];
     const isMap = 'target' in sender;
@@ -110,8 +117,6 @@ function senderFaults(maps: QueueMapConfig[], publications: PublicationConfig[],
     const first = all.find((other) => other.queue === sender.queue || other.name === sender.name)!;
     if (first !== sender)
       fault('queue', `${first.name} has the same ${first.name === sender.name ? 'name' : 'queue'}. Give each its own.`);
-    if (isMap && !ordered.includes(sender))
-      fault('target', 'the queue maps form a loop, around which changes would echo. Remove one direction.');
     return faults;
   });
 }

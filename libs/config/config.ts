@@ -1,8 +1,9 @@
 import { UsageError } from '../model/errors.ts';
+import type { Group } from './groups.ts';
 import type { PublicationConfig } from './publication.ts';
 import type { ConfigFile } from './schema.ts';
 
-export type QueueMapConfig = ConfigFile['queueMaps'][string] & { name: string; queue: string };
+export type QueueMapConfig = ConfigFile['queueMaps'][string] & { name: string; queue: string; group?: Group };
 
 export interface DatabaseConfig {
   name: string;
@@ -47,8 +48,24 @@ export function findQueueMap(config: Config, name: string): QueueMapConfig {
   throw new UsageError(`There is no queue map "${name}".`, `The configuration has: ${known}.`);
 }
 
-/** Each map comes after those that write to its source. Maps on a cycle are left out. */
-export function upstreamFirst<Map extends { source: string; target: string }>(maps: Map[]): Map[] {
-  const first = maps.filter((map) => !maps.some((other) => other !== map && other.target === map.source));
-  return first.length === 0 ? [] : [...first, ...upstreamFirst(maps.filter((map) => !first.includes(map)))];
+type Hop = { source: string; target: string };
+
+/** Each map comes after those that write to its source, as far as loops allow. */
+export function upstreamFirst<Map extends Hop>(maps: Map[]): Map[] {
+  const isAbove = (other: Hop, map: Hop) =>
+    other.target === map.source &&
+    (other.source === other.target ? map.source !== map.target : !leadsTo(maps, map.source, other.source));
+  const first = maps.filter((map) => !maps.some((other) => isAbove(other, map)));
+  return maps.length === 0 ? [] : [...first, ...upstreamFirst(maps.filter((map) => !first.includes(map)))];
 }
+
+/** Whether changes can get from the one database to the other, or it is the same. */
+export function leadsTo(maps: Hop[], from: string, to: string): boolean {
+  const reached = new Set([from]);
+  for (const at of reached) for (const { source, target } of maps) if (source === at) reached.add(target);
+  return reached.has(to);
+}
+
+/** Those whose target has a way back to their source. */
+export const loopingMaps = <Map extends Hop>(maps: Map[]) =>
+  maps.filter(({ source, target }) => source !== target && leadsTo(maps, target, source));

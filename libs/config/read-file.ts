@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
 import { messageOf, UsageError } from '../model/errors.ts';
@@ -56,7 +57,7 @@ export function parseConfig(text: string, file: string, environment: Environment
   }
   const locate = (path: Path) => `${at(offsetOf(document, path))}${path.length > 0 ? `: ${path.join('.')}` : ''}`;
   const commandSuffix = file === DEFAULT_FILE ? '' : ` -c ${file}`;
-  const origin = { installation: FILE_INSTALLATION, commandSuffix, environment, locate };
+  const origin = { installation: FILE_INSTALLATION, commandSuffix, environment, locate, folder: dirname(file) };
   return buildConfig(validate(toValue(document, file), origin), origin);
 }
 

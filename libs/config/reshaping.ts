@@ -16,6 +16,7 @@ const literal = z.preprocess(
       : value,
   z.string('put quotes around this value').nullable(),
 );
+const whole = literal.pipe(z.string().regex(/^-?\d{1,40}$/));
 const statement = z.string().min(1).max(65_536);
 
 const mask = z.preprocess(
@@ -53,7 +54,7 @@ const computed = z.preprocess(
 
 /** What apply makes of a row. */
 export const mappingSettings = {
-  rename: z.record(column, column).optional(),
+  rename: z.record(column, z.union([z.null(), column])).optional(),
   cast: z.record(column, sqlType).optional(),
   defaults: z.record(column, literal).optional(),
   derive: z.record(column, computed).optional(),
@@ -79,10 +80,7 @@ export const mappingSettings = {
   consolidate: word(['one-to-one', 'one-to-many']).optional(),
   origin: z
     .union(
-      [
-        z.strictObject({ column, value: literal.pipe(z.string()) }),
-        z.strictObject({ column, from: literal.pipe(z.string()), to: literal.pipe(z.string()) }),
-      ],
+      [z.strictObject({ column, value: literal.pipe(z.string()) }), z.strictObject({ column, from: whole, to: whole })],
       'write {column: NAME, value: TEXT}, or {column: NAME, from: LOWEST, to: HIGHEST}',
     )
     .optional(),

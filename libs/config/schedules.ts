@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { messageOf } from '../model/errors.ts';
 import type { Fault } from './build.ts';
 import { count, flag, name, word } from './fields.ts';
+import { expandGroups } from './groups.ts';
 import type { ConfigFile } from './schema.ts';
 
 const VERBS = ['refresh', 'diff', 'start', 'stop'] as const;
@@ -68,7 +69,10 @@ export function ownerOf(subject: string, maps: string[], publications: string[])
 
 export function scheduleFaults(file: ConfigFile): Fault[] {
   const faults: Fault[] = [];
-  const [maps, publications] = [Object.keys(file.queueMaps), Object.keys(file.publications)];
+  const [maps, publications] = [
+    [...Object.keys(file.queueMaps), ...expandGroups(file, []).map(({ name }) => name)],
+    Object.keys(file.publications),
+  ];
   for (const [scheduleName, settings] of Object.entries(file.schedules)) {
     const fault = (message: string, ...path: PropertyKey[]) =>
       faults.push({ path: ['schedules', scheduleName, ...path], message });

@@ -70,3 +70,65 @@ export function renameTable(
   const exists = existing.some(({ schema, name }) => schema === written.schema && name === written.name);
   return exists ? written : rename((text) => inCase(text, nameCase));
 }
+
+/** Which tables a rule is for. */
+export interface TableChoice {
+  table: string;
+  match?: 'glob' | 'like' | 'regex';
+  except?: string[];
+}
+
+export interface TableChooser {
+  /** It may stand for any number of tables. */
+  isWild: boolean;
+  /** Its schema is a bare wildcard. */
+  spansSchemas: boolean;
+  choose<T extends TableName>(tables: T[], defaultSchema: string): T[];
+}
+
+/** Undefined if one of its patterns is malformed. */
+export function chooserOf({ table, match = 'glob', except = [] }: TableChoice): TableChooser | undefined {
+  const [own, ...excluded] = [table, ...except].map((text) =>
+    match === 'regex' ? byExpression(text) : byPattern(text, match),
+  );
+  if (!own || excluded.includes(undefined)) return undefined;
+  return {
+    ...own,
+    choose(tables, defaultSchema) {
+      const left = new Set(excluded.flatMap((one) => one!.choose(tables, defaultSchema)));
+      return own.choose(tables, defaultSchema).filter((one) => !left.has(one));
+    },
+  };
+}
+
+function byPattern(text: string, match: 'glob' | 'like'): TableChooser | undefined {
+  const pattern = parseTablePattern(text);
+  if (!pattern) return undefined;
+  for (const part of match === 'like' ? [pattern.schema, pattern.name] : [])
+    if (part && !part.quoted)
+      part.text = part.text.replace(/\\(.)|[%_]/g, (found, escaped) => escaped ?? (found === '%' ? '*' : '?'));
+  return {
+    isWild: hasWildcard(pattern),
+    spansSchemas: pattern.schema?.text === '*',
+    choose: (tables, defaultSchema) => matchTables(pattern, tables, defaultSchema),
+  };
+}
+
+function byExpression(text: string): TableChooser | undefined {
+  try {
+    const expression = new RegExp(`^(?:${new RegExp(text, 'u').source})$`, 'sui');
+    const fits = ({ schema, name }: TableName, defaultSchema: string) =>
+      expression.test(`${schema}.${name}`) || (schema === defaultSchema && expression.test(name));
+    return {
+      isWild: true,
+      spansSchemas: true,
+      choose: (tables, defaultSchema) => tables.filter((one) => fits(one, defaultSchema)),
+    };
+  } catch {
+    return undefined;
+  }
+}
+
+/** The pattern for this table and no other. */
+export const exactPattern = ({ schema, name }: TableName) =>
+  [schema, name].map((part) => `"${part.replaceAll('"', '""')}"`).join('.');

@@ -9,11 +9,20 @@ import { rowToJson } from './stored-rows.ts';
 
 export const EXCEPTIONS = 'ibmqrep_exceptions';
 
-export const REASONS = ['NOTFOUND', 'DUPLICATE', 'CHECKFAILED', 'SQLERROR', 'OKSQLSTATE', 'SKIPPED'] as const;
+export const REASONS = [
+  'NOTFOUND',
+  'DUPLICATE',
+  'CHECKFAILED',
+  'SQLERROR',
+  'OKSQLSTATE',
+  'SKIPPED',
+  'P2PVERLOSER',
+  'DIVERGED',
+] as const;
 export type Reason = (typeof REASONS)[number];
 
-/** `blocking` stopped its queue, and becomes `retried` when the queue is started. */
-export const EXCEPTION_STATUSES = ['open', 'blocking', 'forced', 'retried', 'dismissed'] as const;
+/** `blocking` stopped its queue, and becomes `retried` when the queue is started. An `overruled` change lost by its rule. */
+export const EXCEPTION_STATUSES = ['open', 'blocking', 'forced', 'overruled', 'retried', 'dismissed'] as const;
 export type ExceptionStatus = (typeof EXCEPTION_STATUSES)[number];
 export const OPEN_STATUSES: ExceptionStatus[] = ['open', 'blocking'];
 
@@ -33,6 +42,8 @@ export interface NewException {
   after?: RowValues | null;
   found?: RowValues | null;
   status: ExceptionStatus;
+  /** Keys, in the target's names, whose rows are to be compared with the other end's once they are at rest. */
+  unsettled?: RowValues[];
 }
 
 /** IBM's tools read Db2's codes here. */
@@ -61,6 +72,8 @@ export function recordExceptions(control: Control, queue: string, exceptions: Ne
       after_row: rowToJson(exception.after),
       found_row: rowToJson(exception.found),
       status: exception.status,
+      unsettled: exception.unsettled && 'Y',
+      target_keys: exception.unsettled && JSON.stringify(exception.unsettled.map((key) => rowToJson(key))),
     })),
   );
 }

@@ -32,7 +32,7 @@ const PRUNABLE: Record<Side, [table: string, time: string, condition?: string][]
     ['ibmqrep_applymon', 'monitor_time'],
     ['qrelay_tablemon', 'monitor_time'],
     [TRACES.target, 'trace_time'],
-    [EXCEPTIONS, 'exception_time', "status IN ('forced', 'retried', 'dismissed')"],
+    [EXCEPTIONS, 'exception_time', "status IN ('forced', 'overruled', 'retried', 'dismissed') AND unsettled IS NULL"],
     [JOBS, 'ended_time'],
   ],
 };

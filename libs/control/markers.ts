@@ -10,4 +10,6 @@ export const MARKERS = {
   schema: 'schema',
   /** Followed by the id of a row in the signal table. */
   signal: 'signal ',
+  /** Followed by the nodes that the next rows of its transaction have come through, with commas between them. */
+  visited: 'visited ',
 } as const;

@@ -1,4 +1,5 @@
 import type { SqlRow } from '../engines/engine.ts';
+import type { Reshaping } from '../model/reshaping.ts';
 import type { SchemaRules } from '../model/subscription.ts';
 import type { Fields } from './control.ts';
 
@@ -16,3 +17,11 @@ export function schemaRuleFields({ refreshOnly, dropColumns, dropTables }: Schem
   const letter = (value: boolean) => (value ? 'Y' : 'N');
   return { refresh_only: letter(refreshOnly), drop_columns: letter(dropColumns), drop_tables: letter(dropTables) };
 }
+
+/** As text, since the order of its keys is that of the columns, and a JSON column may not keep it. */
+export function reshapingField(reshaping: Reshaping): string | null {
+  const text = JSON.stringify(reshaping);
+  return text === '{}' ? null : text;
+}
+
+export const storedReshaping = (row: SqlRow): Reshaping => JSON.parse(row.reshaping ?? '{}');

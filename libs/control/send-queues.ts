@@ -3,10 +3,11 @@ import sql, { raw } from 'sql-template-tag';
 import type { SubscriptionRule } from '../config/schema.ts';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
 import type { Announced, PublicationSettings, PublishedTable } from '../model/publication.ts';
+import type { Reshaping } from '../model/reshaping.ts';
 import type { SchemaRules } from '../model/subscription.ts';
 import type { TableName } from '../model/table.ts';
 import { type Control, stateFields } from './control.ts';
-import { schemaRulesOf } from './schema-rules.ts';
+import { schemaRulesOf, storedReshaping } from './schema-rules.ts';
 import { TABLE_VERSIONS } from './table-versions.ts';
 
 export const SEND_QUEUES = 'ibmqrep_sendqueues';
@@ -28,6 +29,9 @@ export interface SourceSubscription extends SchemaRules {
   outOfSync: string | null;
   /** Set by an inspection, if the source has no table of its name any more. */
   isGone?: boolean;
+  reshaping: Reshaping;
+  /** A change that has come through one of these nodes is not sent. `*` stands for any. */
+  echoNodes: string[];
   /** These two are for publications. */
   published?: PublishedTable;
   layout: Announced;
@@ -88,6 +92,8 @@ export async function readSendQueues(control: Control, installation: string): Pr
         layout: JSON.parse(sub.layout ?? '[]'),
         snapshot: sub.snapshot ?? null,
         definedBy: sub.defined_by!,
+        reshaping: storedReshaping(sub),
+        echoNodes: JSON.parse(sub.echo_nodes ?? '[]'),
         ...schemaRulesOf(sub),
       })),
   }));

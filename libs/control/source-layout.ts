@@ -52,6 +52,8 @@ export const SOURCE_TABLES: Record<string, TableLayout> = {
       refresh_only: "code DEFAULT 'N'",
       drop_columns: "code DEFAULT 'N'",
       drop_tables: "code DEFAULT 'N'",
+      reshaping: 'text',
+      echo_nodes: 'json',
       options: 'json',
       layout: 'json',
       snapshot: 'code',

@@ -48,6 +48,7 @@ export const TARGET_TABLES: Record<string, TableLayout> = {
       refresh_only: "code DEFAULT 'N'",
       drop_columns: "code DEFAULT 'N'",
       drop_tables: "code DEFAULT 'N'",
+      reshaping: 'text',
       defined_lsn: 'code',
       last_change: 'code',
       load_id: 'code',
@@ -81,8 +82,12 @@ export const TARGET_TABLES: Record<string, TableLayout> = {
       after_row: 'json',
       found_row: 'json',
       status: 'code NOT NULL',
+      unsettled: 'code',
+      target_keys: 'json',
     },
     indexes: [
+      'recvq, unsettled',
+
       'status, exception_time',
       ...['status', 'subname', 'reason', 'operation'].map((column) => `recvq, ${column}, exception_id`),
     ],

@@ -17,7 +17,7 @@ import {
 import { type Control, type Fields, stateFields } from './control.ts';
 import { JOBS, LIMITS } from './job-layout.ts';
 import { CHECKPOINTS, RECEIVE_QUEUES, readReceiveQueue, revise } from './receive-queues.ts';
-import { schemaRuleFields, schemaRulesOf } from './schema-rules.ts';
+import { reshapingField, schemaRuleFields, schemaRulesOf, storedReshaping } from './schema-rules.ts';
 import { clearSegments } from './segments.ts';
 import { SPILL } from './spill.ts';
 
@@ -61,12 +61,17 @@ function toSubscription(row: SqlRow): StoredSubscription {
     definedBy: row.defined_by!,
     definedAt: row.defined_lsn ? parsePosition(row.defined_lsn) : START,
     lastChange: row.last_change ?? null,
+    reshaping: storedReshaping(row),
     ...schemaRulesOf(row),
   };
 }
 
-export function ruleFields(rules: ApplyRules & SchemaRules & Pick<Subscription, 'key'>): Fields {
+export function ruleFields(rules: ApplyRules & SchemaRules & Pick<Subscription, 'key' | 'reshaping'>): Fields {
+  const { type, twoWay, peer } = rules.reshaping;
   return {
+    reshaping: reshapingField(rules.reshaping),
+    target_type: type === 'ccd' ? 2 : type === 'procedure' ? 5 : 1,
+    subtype: peer ? 'P' : twoWay ? 'B' : 'U',
     ...schemaRuleFields(rules),
     conflict_rule: rules.conflictRule,
     conflict_action: ACTION_CODES[rules.conflictAction],

@@ -4,6 +4,7 @@ import type { Cutover, Fittings } from '../engines/cutover.ts';
 import type { Database } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
 import { findByName, foldName } from '../model/names.ts';
+import { changesColumns } from '../model/reshaping.ts';
 import { formatTableName, type Table, type TableName } from '../model/table.ts';
 import type { Connections } from '../operations/connections.ts';
 
@@ -39,7 +40,10 @@ export class Sides {
     const sides = new Sides(await endOf(connections, map.source), await endOf(connections, map.target));
     for (const other of connections.config.queueMaps) {
       if (other.source !== map.source || other.target !== map.target) continue;
-      const subscriptions = await readSubscriptions(await connections.control(map.target), other.queue);
+      // A reshaped table is no twin of its source's.
+      const subscriptions = (await readSubscriptions(await connections.control(map.target), other.queue)).filter(
+        ({ reshaping }) => !changesColumns(reshaping) && reshaping.peer?.role !== 'tombstones',
+      );
       await sides.add(subscriptions, other === map ? sides.pairs : undefined);
     }
     const { source, target } = sides;

@@ -10,6 +10,7 @@ import type { JobContext, JobResult, JobSteps, TableResult } from '../jobs/job.t
 import { invite } from '../jobs/store.ts';
 import type { RowValues } from '../model/change.ts';
 import { QrelayError } from '../model/errors.ts';
+import type { Subscription } from '../model/subscription.ts';
 import { command } from '../operations/advice.ts';
 import { isPending } from '../operations/status.ts';
 import {
@@ -23,7 +24,7 @@ import {
 } from './differences.ts';
 import { type KeyRange, type Readers, scanRange, splitByKey, WHOLE_TABLE } from './scan.ts';
 import { openReaders, PAGE_KEYS, type Page, pageLength, settle } from './settle.ts';
-import { pairTables, type Row, TablePair } from './table-pair.ts';
+import { pairTables, type Row, TablePair, whyIncomparable } from './table-pair.ts';
 
 /** No chunk depends on a snapshot, so those of every attempt belong together. */
 const BATCH = 0;
@@ -54,11 +55,15 @@ export const diffSteps: JobSteps = {
   },
 };
 
-async function tablesOf({ control, map, job }: JobContext, source: Database): Promise<Tables> {
-  const subscriptions = (await readSubscriptions(control, map.queue)).filter(
+async function chosen({ control, map, job }: JobContext): Promise<Subscription[]> {
+  return (await readSubscriptions(control, map.queue)).filter(
     ({ name }) => name === (job.options.subscription ?? name),
   );
-  const pairs = await pairTables(source, control.session, subscriptions);
+}
+
+async function tablesOf(context: JobContext, source: Database): Promise<Tables> {
+  const subscriptions = (await chosen(context)).filter((one) => whyIncomparable(one) === undefined);
+  const pairs = await pairTables(source, context.control.session, subscriptions, context.config);
   return new Map(
     subscriptions.map((subscription, i) => {
       const pair = pairs[i]!;
@@ -128,7 +133,7 @@ async function* suspectsOf({ control, job }: JobContext, pairs: TablePair[]): As
         const suspects = await readDifferences(control, job.id, filter, length);
         above = suspects.at(-1)!.id;
         const keys = suspects.map(({ key }) => keyFrom(pair, key));
-        const record: Page['record'] = async (inside, findings, exact) => {
+        const record: Page['record'] = async (inside, findings, exact, moving) => {
           const statusOf = (error?: string): DifferenceStatus => {
             if (!exact || !repair) return exact ? 'open' : 'unconfirmed';
             return error === undefined ? 'repaired' : status === 'suspected' ? 'deferred' : 'open';
@@ -143,7 +148,11 @@ async function* suspectsOf({ control, job }: JobContext, pairs: TablePair[]): As
             inside,
             suspects.map(({ id }) => id),
           );
-          await storeDifferences(inside, job.id, pair, settled);
+          const unsure = [...(moving?.values() ?? [])].map((finding) => ({
+            ...finding,
+            status: 'unconfirmed' as const,
+          }));
+          await storeDifferences(inside, job.id, pair, [...settled, ...unsure]);
         };
         yield { pair, keys, record };
       }
@@ -177,9 +186,13 @@ async function summarise(context: JobContext, source: Database, tables: Tables, 
   }
 
   const unsure = [...results.values()].filter(({ unconfirmed }) => unconfirmed > 0).map(({ name }) => name);
-  const notes = [];
+  const notes = (await chosen(context)).flatMap((one) => {
+    const why = whyIncomparable(one);
+    return why ? `${one.name} is left out, since ${why}.` : [];
+  });
   if (unsure.length > 0) {
-    const cause = obstacle ?? `${unsure.join(', ')} ${unsure.length > 1 ? 'are' : 'is'} not active`;
+    const cause =
+      obstacle ?? `${unsure.join(', ')} ${unsure.length > 1 ? 'are' : 'is'} not active, or written at both ends`;
     const effect = job.options.repair ? ', and were not repaired' : '';
     notes.push(`Since ${cause}, the unconfirmed differences may be changes that are still on their way${effect}.`);
   }

@@ -2,8 +2,10 @@ import type { Side } from '../control/layout.ts';
 import { isRefusal } from '../engines/engine.ts';
 import { eachLine, formatLine, parseLine } from '../engines/lines.ts';
 import type { RowSelection, SnapshotReader } from '../engines/snapshot.ts';
+import type { RowWriter } from '../engines/target.ts';
 import type { Column, ValueKind } from '../model/table.ts';
 import type { Finding } from './differences.ts';
+import { readExpected } from './expected-rows.ts';
 import { bothSettled, type Readers } from './scan.ts';
 import type { Row, TablePair } from './table-pair.ts';
 
@@ -19,34 +21,71 @@ interface Held {
 }
 
 /** How the rows with these keys differ between the two readers, by `formatLine` of the key. */
-export async function lookUp(pair: TablePair, readers: Readers, keys: Row[]): Promise<Map<string, Finding>> {
+export async function lookUp(
+  pair: TablePair,
+  readers: Readers,
+  keys: Row[],
+  writer: RowWriter,
+): Promise<Map<string, Finding>> {
+  return findingsIn(pair, await readBoth(pair, readers, keys, writer));
+}
+
+/** A key with the rows that each side has for it. */
+export interface Sighting {
+  key: Row;
+  source?: Held;
+  target?: Held;
+}
+
+/** By `formatLine` of the key. */
+export async function readBoth(
+  pair: TablePair,
+  readers: Readers,
+  keys: Row[],
+  writer: RowWriter,
+): Promise<Map<string, Sighting>> {
   const wanted = new Map(keys.map((key) => [formatLine(key), key]));
+  if (wanted.size === 0) return new Map();
   const [source, target] = await bothSettled(
-    (['source', 'target'] as const).map((side) => readRows(pair, side, readers[side], [...wanted.values()])),
+    (['source', 'target'] as const).map((side) => readRows(pair, side, readers[side], [...wanted.values()], writer)),
   );
+  return new Map(
+    [...wanted].map(([text, key]) => [text, { key, source: source!.get(text), target: target!.get(text) }]),
+  );
+}
+
+export function findingsIn(pair: TablePair, sightings: Map<string, Sighting>): Map<string, Finding> {
   const findings = new Map<string, Finding>();
-  for (const [text, key] of wanted) {
-    const finding = compare(pair, key, source!.get(text), target!.get(text));
+  for (const [text, { key, source, target }] of sightings) {
+    const finding = compare(pair, key, source, target);
     if (finding) findings.set(text, finding);
   }
   return findings;
 }
 
-async function readRows(pair: TablePair, side: Side, reader: SnapshotReader, keys: Row[]): Promise<Map<string, Held>> {
-  const columns = pair[`${side}Columns`];
+async function readRows(
+  pair: TablePair,
+  side: Side,
+  reader: SnapshotReader,
+  keys: Row[],
+  writer: RowWriter,
+): Promise<Map<string, Held>> {
   const wanted = new Set(keys.map(formatLine));
   const select = async (selection: RowSelection) => {
     const held = new Map<string, Held>();
-    const take = (line: string) => {
-      const row = side === 'source' ? pair.expected(parseLine(line)) : parseLine(line);
+    const take = (row: Row) => {
       const key = formatLine(pair.keyOf(row));
       if (wanted.has(key)) held.set(key, { row, copies: (held.get(key)?.copies ?? 0) + 1 });
     };
-    await reader.select(pair[side], columns, selection, (rows) => eachLine(rows, take));
+    if (side === 'source') await readExpected(pair, reader, selection, take, writer);
+    else
+      await reader.select(pair.target, pair.targetColumns, pair.own(selection), (rows) =>
+        eachLine(rows, (line) => take(parseLine(line))),
+      );
     return held;
   };
   try {
-    return await select(search(pair, columns, keys));
+    return await select(search(pair, side, keys));
   } catch (error) {
     if (!isRefusal(error)) throw error;
     // Narrowing is only a help here, and an engine may be unable to search a column.
@@ -55,17 +94,18 @@ async function readRows(pair: TablePair, side: Side, reader: SnapshotReader, key
     // A key from the other side may not fit this side's type, and then no row here has it.
     const half = keys.length >> 1;
     if (half === 0) return new Map();
-    const first = await readRows(pair, side, reader, keys.slice(0, half));
-    return new Map([...first, ...(await readRows(pair, side, reader, keys.slice(half)))]);
+    const first = await readRows(pair, side, reader, keys.slice(0, half), writer);
+    return new Map([...first, ...(await readRows(pair, side, reader, keys.slice(half), writer))]);
   }
 }
 
 /** May select more than the keys' rows. With no key, a few columns narrow the search. */
-function search(pair: TablePair, columns: Column[], keys: Row[]): RowSelection {
-  if (!pair.keyless && !keys.some((key) => key.includes(null)))
-    return { among: [{ columns: pair.identity.map((index) => columns[index]!), rows: keys as string[][] }] };
-  const among = pair.identity.flatMap((index, i) => {
-    const column = columns[index]!;
+function search(pair: TablePair, side: Side, keys: Row[]): RowSelection {
+  const columns = pair.identity.map((index) => pair.searchable(side, index));
+  if (!pair.keyless && !columns.includes(undefined) && !keys.some((key) => key.includes(null)))
+    return { among: [{ columns: columns as Column[], rows: keys as string[][] }] };
+  const among = columns.flatMap((column, i) => {
+    if (!column) return [];
     const values = new Set(keys.map((key) => key[i] ?? null));
     const orNull = values.delete(null);
     const rows = [...values].map((value) => [value!]);

@@ -1,6 +1,7 @@
 import { allMet } from '../changes/batches.ts';
 import { imagesOf } from '../changes/images.ts';
-import { fault, isRefusal } from '../engines/engine.ts';
+import { notOneRow } from '../changes/row-store.ts';
+import { isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { type Batch, type BoundTable, NO_IMAGE, type WriteKind } from '../model/batch.ts';
 import type { Finding } from './differences.ts';
@@ -47,18 +48,26 @@ async function write(writer: RowWriter, pair: TablePair, findings: Finding[], re
   const batches = new Map<string, Batch>();
   /** The rows of a batch must be distinct, so each further copy of one goes in another layer. */
   const add = (kind: WriteKind, image: number, set: number[], layer = 0) => {
-    const check = kind === 'delete' && pair.keyless ? all : [];
+    // Where applications write to the target too, a row that has changed since it was read is left alone.
+    const isGuarded = kind !== 'insert' && pair.subscription.reshaping.twoWay !== undefined;
+    const check = pair.keyless
+      ? kind === 'delete'
+        ? all
+        : []
+      : isGuarded
+        ? all.filter((column) => !pair.identity.includes(column))
+        : [];
     const signature = `${kind} ${set} ${layer}`;
     const batch = batches.get(signature) ?? { kind, target, set, check, rows: [] };
     batches.set(signature, batch);
     batch.rows.push({
       key: image,
-      check: check.length > 0 ? image : NO_IMAGE,
+      check: check.length > 0 ? image + all.length : NO_IMAGE,
       values: set.length > 0 ? image : NO_IMAGE,
     });
   };
   for (const [i, { kind, copies, expected, found, columns }] of findings.entries()) {
-    const image = i * all.length;
+    const image = 2 * i * all.length;
     if (kind === 'changed' && !replace) add('update', image, columns);
     else {
       for (let copy = 0; copy < copies; copy++) {
@@ -68,7 +77,9 @@ async function write(writer: RowWriter, pair: TablePair, findings: Finding[], re
     }
   }
   const ordered = [...batches.values()].sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
-  const counts = await writer.write(ordered, imagesOf(findings.map(({ expected, found }) => (expected ?? found)!)));
-  if (!allMet(ordered, counts))
-    throw fault('P0003', 'the statement did not change exactly one row; look for a trigger or rule that diverts it');
+  const counts = await writer.write(
+    ordered,
+    imagesOf(findings.flatMap(({ expected, found }) => [(expected ?? found)!, (found ?? expected)!])),
+  );
+  if (!allMet(ordered, counts)) throw notOneRow();
 }

@@ -2,12 +2,16 @@ import { closeExceptions, countExceptions, readExceptions } from '../control/exc
 import { rowFromJson } from '../control/stored-rows.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import type { SqlRow } from '../engines/engine.ts';
+import { isRefusal } from '../engines/engine.ts';
 import { formatLine } from '../engines/lines.ts';
 import { connectSource } from '../jobs/connect.ts';
 import type { JobSteps } from '../jobs/job.ts';
+import type { RowValues } from '../model/change.ts';
 import { command } from '../operations/advice.ts';
+import { ChangeRow } from '../reshape/change-row.ts';
+import { readerOf } from '../reshape/output.ts';
 import { PAGE_KEYS, type Page, pageLength, settle } from './settle.ts';
-import { pairTables, type Row, TablePair } from './table-pair.ts';
+import { pairTables, type Row, TablePair, whyIncomparable } from './table-pair.ts';
 
 /** An exception names two rows at most: the old and the new. */
 const PAGE_EXCEPTIONS = PAGE_KEYS / 2;
@@ -24,9 +28,14 @@ export const retrySteps: JobSteps = {
     const subscriptions = [];
     for (const one of await readSubscriptions(control, map.queue)) {
       const own = { ...filter, subscription: filter.subscription ?? one.name };
-      if (own.subscription === one.name && (await readExceptions(control, own, 1)).length > 0) subscriptions.push(one);
+      if (
+        own.subscription === one.name &&
+        (whyIncomparable(one) === undefined || one.reshaping.twoWay?.settles === false) &&
+        (await readExceptions(control, own, 1)).length > 0
+      )
+        subscriptions.push(one);
     }
-    const pairs = (await pairTables(source, control.session, subscriptions)).filter(
+    const pairs = (await pairTables(source, control.session, subscriptions, config)).filter(
       (pair) => pair instanceof TablePair,
     );
     const notes = new Set<string>();
@@ -46,8 +55,9 @@ export const retrySteps: JobSteps = {
         const named = rows
           .map((row) => ({ id: row.exception_id!, keys: keysOf(pair, row) }))
           .filter(({ keys }) => keys.length > 0);
-        const record: Page['record'] = async (inside, findings, exact) => {
-          const refused = (key: Row) => findings.get(formatLine(key))?.error !== undefined;
+        const record: Page['record'] = async (inside, findings, exact, moving) => {
+          const refused = (key: Row) =>
+            findings.get(formatLine(key))?.error !== undefined || moving?.has(formatLine(key));
           const ids = named.filter(({ keys }) => exact && !keys.some(refused)).map(({ id }) => id);
           retried += await closeExceptions(inside, { queue: map.queue, ids }, 'retried');
           if (exact && ids.length < named.length) {
@@ -77,9 +87,35 @@ export const retrySteps: JobSteps = {
 /** None for a TRUNCATE, or for rows that were logged without the columns that tell them apart today. */
 function keysOf(pair: TablePair, exception: SqlRow): Row[] {
   const images = [exception.before_row, exception.after_row].map(rowFromJson).filter((image) => image !== null);
+  return pair.reshaped ? mappedKeys(pair, images) : keysIn(pair, images);
+}
+
+function keysIn(pair: TablePair, images: RowValues[]): Row[] {
   const rows = images.map((image) =>
     pair.sourceColumns.map(({ name }) => (Object.hasOwn(image, name) ? image[name] : undefined)),
   );
   if (rows.some((row) => pair.identity.some((column) => row[column] === undefined))) return [];
-  return rows.map((row) => pair.keyOf(pair.expected(row.map((value) => value ?? null))));
+  return rows.map((row) => pair.keyOf(row.map((value) => value ?? null)));
+}
+
+/** An exception has the row as it arrived, so its key is mapped first. */
+function mappedKeys(pair: TablePair, images: RowValues[]): Row[] {
+  const { inputs, outputs, key } = pair.reshaped!.mapping;
+  const keyed = outputs.filter(({ name, isVolatile }) => (pair.keyless ? !isVolatile : key.includes(name)));
+  const row = new ChangeRow({ columns: inputs });
+  try {
+    return keysIn(
+      pair,
+      images.map((image) => {
+        row.assume(inputs.map(({ name }) => (Object.hasOwn(image, name) ? image[name] : undefined)));
+        return Object.fromEntries([
+          ...outputs.map(({ name }) => [name, null]),
+          ...keyed.map((output) => [output.name, readerOf(output)(row)]),
+        ]);
+      }),
+    );
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
+    return [];
+  }
 }

@@ -6,6 +6,7 @@ import type { RowSelection, SnapshotReader } from '../engines/snapshot.ts';
 import type { DiffOptions } from '../jobs/job.ts';
 import { Balance, type Surplus } from './balance.ts';
 import type { Suspect } from './differences.ts';
+import { readExpected } from './expected-rows.ts';
 import type { Row, TablePair } from './table-pair.ts';
 
 const MOST_RANGES = 4096;
@@ -30,10 +31,11 @@ export async function splitByKey(pair: TablePair, db: SqlSession, reader: Snapsh
     (columns) =>
       columns[first]?.kind === 'integer' || (columns[first]?.kind === 'decimal' && columns[first].scale === 0),
   );
-  if (pair.keyless || !isWhole) return [WHOLE_TABLE];
+  const origin = pair.searchable('source', first);
+  if (pair.keyless || !isWhole || !origin) return [WHOLE_TABLE];
   const count = BigInt(Math.min(MOST_RANGES, Math.ceil((await reader.estimateRows(pair.source)) / chunkRows)));
   if (count < 2n) return [WHOLE_TABLE];
-  const column = db.dialect.quote(pair.sourceColumns[first]!.name);
+  const column = db.dialect.quote(origin.name);
   const [span] = await db.query(
     raw(`SELECT MIN(${column}) AS lowest, MAX(${column}) AS highest FROM ${db.dialect.table(pair.source)}`),
   );
@@ -59,7 +61,9 @@ export async function scanRange(
     const columns = pair[`${side}Columns`];
     const key = pair.identity.map((index) => columns[index]!);
     const condition = side === 'source' ? where : targetWhere;
-    const selection: RowSelection = { condition, range: key[0] && { column: key[0], ...range } };
+    const column = pair.searchable(side, pair.identity[0]!);
+    const given: RowSelection = { condition, range: column && { column, ...range } };
+    const selection = side === 'target' ? pair.own(given) : given;
     return { side, reader: readers[side], table: pair[side], columns, key, selection };
   });
 
@@ -86,11 +90,10 @@ export async function scanRange(
     const [read] = await bothSettled(
       sides.map(({ side, reader, table, columns, selection }) => {
         const copies = side === 'source' ? 1 : -1;
-        const respell = (line: string) => {
-          const row = side === 'source' ? pair.expected(parseLine(line)) : parseLine(line);
-          return formatLine(row.map((value, column) => pair.comparable(value, column)));
-        };
-        const take = (line: string) => balance.add(pair.alike ? line : respell(line), copies);
+        const add = (row: Row) =>
+          balance.add(formatLine(row.map((value, column) => pair.comparable(value, column))), copies);
+        if (side === 'source' && !pair.alike) return readExpected(pair, reader, selection, add);
+        const take = (line: string) => (pair.alike ? balance.add(line, copies) : add(parseLine(line)));
         return reader.select(table, columns, selection, (stream) => eachLine(stream, take));
       }),
     );

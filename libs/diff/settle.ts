@@ -4,13 +4,15 @@ import { moveCheckpoint } from '../control/receive-queues.ts';
 import { TARGETS } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
-import { openWriter, readCapture } from '../jobs/connect.ts';
+import { openWriter, readCapture, trailOf } from '../jobs/connect.ts';
 import type { JobContext } from '../jobs/job.ts';
 import { STATE_CODES } from '../model/subscription.ts';
 import { formatTableName, type Table } from '../model/table.ts';
+import { Connections } from '../operations/connections.ts';
+import { watchRows } from '../topology/resting-rows.ts';
 import type { Finding } from './differences.ts';
 import { Holder, type Moment, NotFlowing } from './hold.ts';
-import { lookUp } from './look-up.ts';
+import { findingsIn, lookUp } from './look-up.ts';
 import { repair } from './repair.ts';
 import type { Readers } from './scan.ts';
 import type { Row, TablePair } from './table-pair.ts';
@@ -24,8 +26,13 @@ const PAGE_BYTES = 8 * 1024 * 1024;
 export interface Page {
   pair: TablePair;
   keys: Row[];
-  /** Stores the outcome in that transaction. Findings that are not `exact` may be changes on their way. */
-  record(control: Control, findings: Map<string, Finding>, exact: boolean): Promise<void>;
+  /** Stores the outcome in that transaction. Findings that are not `exact` may be changes on their way, as those of `moving` rows may. */
+  record(
+    control: Control,
+    findings: Map<string, Finding>,
+    exact: boolean,
+    moving?: Map<string, Finding>,
+  ): Promise<void>;
 }
 
 /** How many of the rows with these sizes make a page. */
@@ -72,10 +79,17 @@ export async function settle(
   try {
     while (page) {
       if (page.pair.subscription.refreshOnly) await settleNext();
-      else {
+      else if (page.pair.subscription.reshaping.twoWay) {
+        await settleAtRest(context, writer, readers, page, repairs);
+        page = (await pages.next()).value;
+      } else {
         await holder.hold(tables, async (moment) => {
           await requireUnaltered(source, tables);
-          for (const until = Date.now() + HOLD_MS; page && Date.now() < until; ) await settleNext(moment);
+          for (
+            const until = Date.now() + HOLD_MS;
+            page && !page.pair.subscription.reshaping.twoWay && Date.now() < until;
+          )
+            await settleNext(moment);
         });
       }
     }
@@ -109,10 +123,34 @@ async function settlePage(
   // No change is ever on its way to a table that is only refreshed.
   const isOrdered = moment !== undefined || pair.subscription.refreshOnly;
   const exact = isOrdered && (await control.select(TARGETS, active, { columns: 'subname', lock: true })).length > 0;
-  const findings = await lookUp(pair, { ...readers, source: moment?.source ?? readers.source }, keys);
-  if (exact && repairs) await repair(writer, pair, [...findings.values()]);
+  const findings = await lookUp(pair, { ...readers, source: moment?.source ?? readers.source }, keys, writer);
+  if (exact && repairs && findings.size > 0) {
+    await (await trailOf(context, pair.subscription))?.mark(writer);
+    await repair(writer, pair, [...findings.values()]);
+  }
   await record(control, findings, exact);
   if (!exact || !moment) return writer.commit();
   if (!(await writer.commitIf(moveCheckpoint(control, queue, moment.position, moment.position))))
     throw new Error('Apply went on before the rows were settled.');
+}
+
+/** Both ends are written, so no moment shows them equal. A difference counts once its rows have been at rest. */
+async function settleAtRest(
+  context: JobContext,
+  writer: RowWriter,
+  readers: Readers,
+  { pair, keys, record }: Page,
+  repairs: boolean,
+) {
+  const control = new Control(writer, context.control.schema);
+  const { resting, moving } = await Connections.use(context.config, (connections) =>
+    watchRows(connections, pair, readers, keys, writer, context.scope.signal),
+  );
+  const findings = findingsIn(pair, resting);
+  if (repairs && findings.size > 0) {
+    await (await trailOf(context, pair.subscription))?.mark(writer);
+    await repair(writer, pair, [...findings.values()]);
+  }
+  await record(control, findings, true, findingsIn(pair, moving));
+  await writer.commit();
 }

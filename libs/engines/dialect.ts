@@ -1,9 +1,20 @@
 import type { Sql } from 'sql-template-tag';
 import type { NameCase } from '../model/names.ts';
 import type { ColumnType, TableName } from '../model/table.ts';
+import type { SqlSession } from './engine.ts';
 
 /** `name` holds 255 characters and `code` 64. Both compare exactly, and may be part of a key. */
 export type ControlType = 'name' | 'code' | 'text' | 'json' | 'integer' | 'time' | 'bytes' | 'serial';
+
+/** For users' own statements and procedures. */
+export interface Routines {
+  /** A parameter for a value in the form in which it travels. */
+  parameter(type: ColumnType, value: string | null): Sql;
+  /** The procedure's first parameter takes `code`. Returns what it leaves there. */
+  call(session: SqlSession, procedure: TableName, code: number, values: [ColumnType, string | null][]): Promise<number>;
+  /** For each procedure of that name. */
+  countParameters(session: SqlSession, procedure: TableName): Promise<number[]>;
+}
 
 /** What shared code needs beyond standard SQL. */
 export interface Dialect {
@@ -43,4 +54,5 @@ export interface Dialect {
   time(iso: string): Sql;
   /** An expression for a `time` column as microseconds since 1970. */
   micros(time: string): string;
+  routines: Routines;
 }

@@ -106,6 +106,8 @@ export interface Blueprint {
   /** The columns of each plain index that is not unique. */
   indexes: string[][];
   native: unknown;
+  /** By column, types that the target is to use as they are. */
+  ownTypes?: Record<string, string>;
 }
 
 export interface Watch {
@@ -164,3 +166,6 @@ export interface LogHandler {
   /** Everything received so far has been handled. */
   caughtBreath(behind: boolean): Promise<void> | undefined;
 }
+
+/** Starts a marker by which an application labels the rest of its transaction. */
+export const MARK = 'mark ';

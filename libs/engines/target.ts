@@ -6,7 +6,8 @@ import type { Problem } from '../model/errors.ts';
 import type { Table, TableName } from '../model/table.ts';
 import type { Cutover } from './cutover.ts';
 import type { SqlSession } from './engine.ts';
-import type { Blueprint } from './source.ts';
+import type { Blueprint, LogReaderId } from './source.ts';
+import type { Versioning } from './versioning.ts';
 
 export interface TablePlan {
   /** Creates the table and whatever it depends on. */
@@ -18,6 +19,7 @@ export interface TablePlan {
 
 export interface Target {
   readonly cutover?: Cutover;
+  readonly versioning?: Versioning;
   /** What keeps this connection's user from writing to these tables. */
   check(tables: Table[]): Promise<Problem[]>;
   /** The plans must be carried out in order: what two tables share is in the first. */
@@ -39,6 +41,8 @@ export interface RowWriter extends SqlSession {
   write(batches: Batch[], images: RowImages): Promise<number[]>;
   /** Tests the batches' preconditions and writes nothing. */
   probe(batches: Batch[], images: RowImages): Promise<Miss[][]>;
+  /** Adds a marker for a reader of this database's log, ahead of whatever is written next. */
+  mark(reader: LogReaderId, text: string): Promise<void>;
   /** Undoes what `body` wrote if it throws, or in any case if asked to. The transaction goes on. */
   attempt(body: () => Promise<void>, afterwards?: 'undo'): Promise<void>;
   /** Commits durably if the statement changes exactly one row, and rolls back otherwise. */

@@ -1,7 +1,7 @@
 import { CHUNKS } from '../control/job-layout.ts';
 import { MARKERS } from '../control/markers.ts';
 import { NotSetUp } from '../control/migrate.ts';
-import { readReceiveQueue } from '../control/receive-queues.ts';
+import { readReceiveQueue, revise } from '../control/receive-queues.ts';
 import { changeState, readSubscriptions, TARGETS } from '../control/targets.ts';
 import { pairTables } from '../diff/table-pair.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
@@ -14,7 +14,7 @@ import { invite } from '../jobs/store.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
 import { formatPosition } from '../model/position.ts';
 import type { Subscription } from '../model/subscription.ts';
-import { STATE_CODES } from '../model/subscription.ts';
+import { loadable, STATE_CODES } from '../model/subscription.ts';
 import { isApplyRunning } from '../operations/lookup.ts';
 import { pause } from '../runtime/scope.ts';
 import { type LoadSpec, TableLoad } from './table-load.ts';
@@ -53,8 +53,10 @@ class LoadRun {
   static async open(context: JobContext, source: Database): Promise<LoadRun> {
     const run = new LoadRun(context, source);
     const subscriptions = await spillingSubscriptions(context);
-    for (const [i, pair] of (await pairTables(source, await run.writer(0), subscriptions)).entries()) {
-      if (pair instanceof QrelayError) await run.blame(subscriptions[i]!, pair);
+    // Apply may be adding the very column that is found missing here.
+    const revision = (await readReceiveQueue(context.control, context.map.queue))?.revision;
+    for (const [i, pair] of (await pairTables(source, await run.writer(0), subscriptions, context.config)).entries()) {
+      if (pair instanceof QrelayError) await run.blame(subscriptions[i]!, pair, revision);
       else run.loads.set(pair.name, new TableLoad(context, pair));
     }
     return run;
@@ -118,7 +120,7 @@ class LoadRun {
     const check = () => requireCaptured(context, source, loads);
     // Setup defines a subscription at the target a moment before it does at the source.
     const installation = await check().catch(() => pause(1000, scope.signal).then(check));
-    const ids = new Map<TableLoad, string>();
+    const ids = new Map<TableLoad, Pick<LoadSpec, 'loadId' | 'isAgain'>>();
     for (const load of loads)
       await this.blaming(load, await this.writer(0), async (writer) => ids.set(load, await load.claim(writer)));
     if (ids.size === 0) return copied;
@@ -131,10 +133,10 @@ class LoadRun {
     await trace('info', `Loading ${ids.size === 1 ? [...ids.keys()][0]!.pair.name : `${ids.size} tables`}.`);
     const position = formatPosition(snapshot.position);
     const chunks = [];
-    for (const [load, loadId] of ids) {
+    for (const [load, claim] of ids) {
       const own = await load.split(snapshot.readers[0]!);
-      for (const { range } of own) chunks.push({ subscription: load.pair.name, spec: { range, loadId, position } });
-      if (own.length === 0) copied.set(load, { loadId, position });
+      for (const { range } of own) chunks.push({ subscription: load.pair.name, spec: { range, ...claim, position } });
+      if (own.length === 0) copied.set(load, { ...claim, position });
     }
     const batch = job.attempts;
     await addChunks(context, batch, chunks);
@@ -143,7 +145,7 @@ class LoadRun {
     await snapshot.close();
     // The chunks of a table that was stopped or renewed meanwhile have been withdrawn.
     const counts = await countChunks(control, job.id);
-    for (const [load, loadId] of ids) if (counts.has(load.pair.name)) copied.set(load, { loadId, position });
+    for (const [load, claim] of ids) if (counts.has(load.pair.name)) copied.set(load, { ...claim, position });
     return copied;
   }
 
@@ -161,11 +163,15 @@ class LoadRun {
     });
   }
 
-  private async blame(subscription: Subscription, error: unknown): Promise<void> {
+  private async blame(subscription: Subscription, error: unknown, revision?: number): Promise<void> {
     const { control, map, trace } = this.context;
     const reason = `${FAILED} ${messageOf(error)}`;
-    await control.transaction((inside) => changeState(inside, map.queue, subscription, 'stopped', reason));
-    await trace('error', `${subscription.name} is stopped. ${reason}`);
+    const isStopped = await control.transaction(
+      async (inside) =>
+        (await revise(inside, map.queue, {}, { revision })) &&
+        changeState(inside, map.queue, subscription, 'stopped', reason),
+    );
+    if (isStopped) await trace('error', `${subscription.name} is stopped. ${reason}`);
   }
 }
 
@@ -178,7 +184,7 @@ async function awaitEarlierHelpers({ control, job, map, scope }: JobContext): Pr
 
 /** The tables to load, once apply is sure to keep their changes out of them. */
 async function spillingSubscriptions({ control, map, scope }: JobContext): Promise<Subscription[]> {
-  const subscriptions = (await readSubscriptions(control, map.queue)).filter(({ state }) => state === 'loading');
+  const subscriptions = loadable(await readSubscriptions(control, map.queue));
   let queue = await readReceiveQueue(control, map.queue);
   const wanted = queue?.revision ?? 0;
   while (queue && queue.seenRevision < wanted && (await isApplyRunning(control, map.queue))) {

@@ -4,6 +4,7 @@ import { readSubscriptions } from '../control/targets.ts';
 import { leadHere } from '../jobs/run.ts';
 import { createJob, readJobs } from '../jobs/store.ts';
 import type { Subscription } from '../model/subscription.ts';
+import { loadable } from '../model/subscription.ts';
 import type { Logger } from '../runtime/log.ts';
 import { pause, type Scope } from '../runtime/scope.ts';
 
@@ -20,7 +21,7 @@ export class Loader {
   ) {}
 
   load(subscriptions: Subscription[]): void {
-    this.wanted = subscriptions.some(isLoading);
+    this.wanted = loadable(subscriptions).length > 0;
     if (!this.wanted || this.running) return;
     this.running = true;
     this.scope.spawn(this.loadAll());
@@ -39,7 +40,7 @@ export class Loader {
       this.wanted = false;
       // In this order, since a job that has just ended has left no table of its own loading.
       const [open] = await readJobs(control, map, { kind: 'load', openOnly: true });
-      const waiting = (await readSubscriptions(control, map.queue)).some(isLoading);
+      const waiting = loadable(await readSubscriptions(control, map.queue)).length > 0;
       if (!waiting && !this.wanted) break;
       if (!waiting) continue;
       const { id } = open ?? (await createJob(control, map, 'load', {}));
@@ -49,5 +50,3 @@ export class Loader {
     this.running = false;
   }
 }
-
-export const isLoading = ({ state }: Subscription) => state === 'loading';

@@ -23,9 +23,14 @@ export interface Shape {
    * its old values. It lists the foreign keys through which that acted further.
    */
   cascades?: Cascade[];
+  /** Set when its changes stand for something else than rows to write. */
+  note?: ShapeNote;
 }
 
 export interface Partition extends TableName {
   /** Which rows it holds, in the engine's words. It is compared, never executed. */
   bounds: string;
 }
+
+/** A change that capture could not filter or mask, with its key alone; or the end of a source transaction. */
+export type ShapeNote = { kind: 'refusal'; sqlState: string; message: string } | { kind: 'end' };

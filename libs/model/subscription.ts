@@ -1,5 +1,8 @@
 import type { Position } from './position.ts';
+import type { Reshaping } from './reshaping.ts';
+import { spreads } from './reshaping.ts';
 import type { TableName } from './table.ts';
+import { formatTableName } from './table.ts';
 
 export type ConflictRule = 'K' | 'C' | 'A';
 
@@ -48,6 +51,7 @@ export interface Subscription extends ApplyRules, SchemaRules {
   /** Empty for a table with no key, whose rows are matched whole. */
   key: string[];
   load: LoadMode;
+  reshaping: Reshaping;
   state: SubscriptionState;
   stateInfo: string | null;
   /** Changes up to here are in the loaded rows. Null until the load is done. */
@@ -64,4 +68,26 @@ export const SUBSCRIPTION_SIGNALS = ['CAPSTART', 'CAPSTOP', 'LOADDONE'] as const
 export interface Signal {
   subtype: (typeof SUBSCRIPTION_SIGNALS)[number];
   subscription: string;
+}
+
+/** The others of its queue map whose tables must be current before it can be loaded or applied. */
+export function awaitedBy<One extends Pick<Subscription, 'target' | 'reshaping'>>(own: One, all: One[]): One[] {
+  const { lookUps = {} } = own.reshaping;
+  const tables = [...Object.values(lookUps), ...(spreads(own.reshaping) ? [own.target] : [])].map(formatTableName);
+  if (tables.length === 0) return [];
+  return all.filter(
+    (other) => other !== own && !spreads(other.reshaping) && tables.includes(formatTableName(other.target)),
+  );
+}
+
+export const mustWait = (own: Subscription, all: Subscription[]) =>
+  awaitedBy(own, all).some(({ state }) => state !== 'active');
+
+/** Those whose load can begin. Of several that merge into one table, one goes at a time. */
+export function loadable<One extends Subscription>(all: One[]): One[] {
+  const ready = all.filter((one) => one.state === 'loading' && !mustWait(one, all));
+  const merges = ready.filter(({ reshaping }) => reshaping.type === 'consolidate');
+  const isFirst = (one: One) =>
+    merges.find(({ target }) => formatTableName(target) === formatTableName(one.target)) === one;
+  return ready.filter((one) => !merges.includes(one) || isFirst(one));
 }

@@ -88,3 +88,24 @@ export function formatTableName({ schema, name }: TableName): string {
   const part = (text: string) => (/^[\p{L}\p{N}_$]+$/u.test(text) ? text : `"${text.replaceAll('"', '""')}"`);
   return `${part(schema)}.${part(name)}`;
 }
+
+/** A table that no catalog has, with plain columns that may be NULL. */
+export function tableOfColumns(name: TableName, columns: (ColumnType & { name: string })[]): Table {
+  const plain = {
+    nullable: true,
+    hasDefault: false,
+    generated: false,
+    immutable: false,
+    large: false,
+    equality: 'bytes',
+  } as const;
+  return {
+    schema: name.schema,
+    name: name.name,
+    id: '',
+    partitionIds: [],
+    columns: columns.map((column) => ({ ...column, ...plain, baseType: column.type })),
+    uniqueKeys: [],
+    hasSideEffects: false,
+  };
+}

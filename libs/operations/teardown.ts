@@ -9,6 +9,7 @@ import { readSendQueues, removeSendQueue, type SendQueue } from '../control/send
 import { removeReceiveQueue } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
+import { planVersionRemoval } from '../setup/peers.ts';
 import { Plan } from '../setup/plan.ts';
 import { planQueueRemoval } from '../setup/prune.ts';
 import type { Connections } from './connections.ts';
@@ -29,7 +30,7 @@ export async function planTeardown(connections: Connections, side?: Side): Promi
     configured.map((sender) => [sender.queue, sender]),
   );
   for (const name of side === 'target' ? [] : sourceNames(config)) {
-    for (const sent of await planSource(plan, name, await connections.control(name), config.installation))
+    for (const sent of await planSourceRemoval(plan, name, await connections.control(name), config.installation))
       queues.set(sent.queue, sent);
   }
   for (const name of side === 'source' ? [] : new Set(config.queueMaps.map(({ target }) => target))) {
@@ -41,7 +42,7 @@ export async function planTeardown(connections: Connections, side?: Side): Promi
 }
 
 /** Returns the queues that the source feeds. */
-async function planSource(
+export async function planSourceRemoval(
   plan: Plan,
   database: string,
   control: Control<Database>,
@@ -54,6 +55,12 @@ async function planSource(
     if (await control.session.isLeased(captureLease(installation.id))) throw stillRunning(`Capture from ${database}`);
     const { steps, restored } = await control.session.source.planRelease(installation, await readAlterations(control));
     plan.add(database, ...steps);
+    await planVersionRemoval(
+      plan,
+      database,
+      control.session,
+      queues.flatMap(({ subscriptions }) => subscriptions),
+    );
     plan.does(database, 'Remove the subscriptions', () =>
       control.transaction(async (inside) => {
         for (const { queue } of queues) await removeSendQueue(inside, queue);

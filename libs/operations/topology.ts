@@ -9,13 +9,15 @@ export function describeTopology(config: Config) {
   return {
     broker: config.broker !== undefined,
     databases: [...config.databases.values()].map(describeDatabase),
-    queueMaps: config.queueMaps.map(({ name, source, target, queue, agents }) => ({
+    queueMaps: config.queueMaps.map(({ name, source, target, queue, agents, group }) => ({
       name,
       source,
       target,
       queue,
       agents,
+      group: group?.name ?? null,
     })),
+    groups: groupsOf(config),
     publications: config.publications.map(({ name, source, settings }) => ({ name, source, format: settings.format })),
   };
 }
@@ -47,4 +49,13 @@ export async function testConnection(connections: Connections, database: string)
   } catch (error) {
     return { reachable: false as const, problem: redact(messageOf(error)) };
   }
+}
+
+export function groupsOf({ queueMaps }: Config) {
+  return [...new Set(queueMaps.flatMap(({ group }) => group ?? []))].map((group) => ({
+    name: group.name,
+    kind: group.kind,
+    nodes: group.nodes.map((name) => ({ name, number: group.kind === 'peers' ? group.numbers[name]! : null })),
+    winner: group.kind === 'bidirectional' ? group.winner : null,
+  }));
 }

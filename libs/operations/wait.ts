@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { type QueueMapConfig, upstreamFirst } from '../config/config.ts';
+import { loopingMaps, type QueueMapConfig, upstreamFirst } from '../config/config.ts';
 import type { PublicationConfig } from '../config/publication.ts';
 import { findUnfollowed, inspectSendQueues } from '../control/drift.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
@@ -7,9 +7,13 @@ import { MARKERS } from '../control/markers.ts';
 import { NotSetUp } from '../control/migrate.ts';
 import { REWOUND, readCheckpoint, readReceiveQueue, stopQueue } from '../control/receive-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
+import { NotFlowing } from '../diff/hold.ts';
 import { DatabaseError } from '../engines/engine.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
 import type { Position } from '../model/position.ts';
+import { Scope } from '../runtime/scope.ts';
+import { flush } from '../topology/flush.ts';
+import { Reconciler } from '../topology/reconcile.ts';
 import { command, obstacles } from './advice.ts';
 import type { Connections } from './connections.ts';
 import { openSource, openTarget } from './lookup.ts';
@@ -18,11 +22,12 @@ import { isPending } from './status.ts';
 
 const POLL_MS = 50;
 const SOURCE_CHECK_MS = 2000;
+const LAST_LOOKS = 4;
 
 /** Returns once everything committed before the call is at its target. Throws if that cannot happen in time. */
 export async function waitForReplication(connections: Connections, timeoutSeconds: number): Promise<void> {
-  const progress = { awaited: 'the first answer', timedOut: false };
   const cancel = new AbortController();
+  const progress = { awaited: 'the first answer', timedOut: false, signal: cancel.signal };
   const timeout = setTimeout(timeoutSeconds * 1000, undefined, cancel).then(() => {
     progress.timedOut = true;
     throw new QrelayError(
@@ -36,16 +41,25 @@ export async function waitForReplication(connections: Connections, timeoutSecond
 interface Progress {
   awaited: string;
   timedOut: boolean;
+  signal: AbortSignal;
 }
 
 async function waitForAll(connections: Connections, progress: Progress): Promise<void> {
   const { queueMaps, publications } = connections.config;
   // Publications come last, since a map may write to their source.
+  const forMap = (map: QueueMapConfig) => ({
+    check: () => inspect(connections, map),
+    wait: () => waitForMap(connections, map, progress),
+  });
+  const looping = loopingMaps(queueMaps);
+  const ordered = upstreamFirst(queueMaps);
+  const afterLoops = ordered.findLastIndex((map) => looping.includes(map)) + 1;
   const remaining = [
-    ...upstreamFirst(queueMaps).map((map) => ({
-      check: () => inspect(connections, map),
-      wait: () => waitForMap(connections, map, progress),
-    })),
+    ...ordered.slice(0, afterLoops).map(forMap),
+    ...(looping.length > 0
+      ? [{ check: async () => {}, wait: () => waitForLoops(connections, looping, progress) }]
+      : []),
+    ...ordered.slice(afterLoops).map(forMap),
     ...publications.map((one) => ({
       check: () => inspectPublication(connections, one),
       wait: () => waitForPublication(connections, one, progress),
@@ -59,12 +73,38 @@ async function waitForAll(connections: Connections, progress: Progress): Promise
       remaining.shift();
     } catch (error) {
       // Setup may be running still, or a server restarting.
-      if (!(error instanceof NotSetUp || (error instanceof DatabaseError && error.transient))) throw error;
+      if (
+        !(
+          error instanceof NotSetUp ||
+          error instanceof NotFlowing ||
+          (error instanceof DatabaseError && error.transient)
+        )
+      )
+        throw error;
       progress.awaited = `this to pass: ${messageOf(error).replace(/\.$/, '')}`;
       await connections.close();
       await setTimeout(4 * POLL_MS);
     }
   }
+}
+
+/** A change may need a hop for each node, and a repair is a change too. Rows that are still being written are not waited for. */
+function waitForLoops(connections: Connections, maps: QueueMapConfig[], progress: Progress): Promise<void> {
+  return Scope.run(progress.signal, async (scope) => {
+    const reconciler = new Reconciler(connections, scope);
+    const hops = new Set(maps.map(({ source }) => source)).size;
+    for (let [round, quiet] = [0, 1]; quiet < hops && round < hops + LAST_LOOKS; round++) {
+      progress.awaited = 'the rows that were in conflict to be compared';
+      quiet = (await reconciler.reconcile()) > 0 ? 0 : quiet + 1;
+      await flush(
+        connections,
+        maps.map(({ name }) => name),
+        scope.signal,
+      );
+    }
+    await reconciler.sweepAll();
+    for (const map of maps) await inspect(connections, map);
+  });
 }
 
 async function inspect(connections: Connections, map: QueueMapConfig) {

@@ -5,9 +5,12 @@ import { runDefinitions } from '../engines/definitions.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { findByName, foldName } from '../model/names.ts';
+import { sharesTable } from '../model/reshaping.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
+import type { Toolbox } from '../reshape/toolbox.ts';
 import { targetNameOf } from '../setup/target-name.ts';
 import { sameName, sameSet } from './followed.ts';
+import { stepsAtTarget } from './mapped-steps.ts';
 import type { SchemaChange, SchemaStep } from './steps.ts';
 import { CannotFollow, freeName, TableEditor } from './table-editor.ts';
 
@@ -16,6 +19,7 @@ export interface TargetSide {
   /** On the writer. */
   control: Control;
   queue: string;
+  toolbox(): Promise<Toolbox>;
   /** A second connection, for what must be committed before the writer can use it. */
   aside<T>(work: (db: Database) => Promise<T>): Promise<T>;
 }
@@ -32,7 +36,7 @@ export class TargetAlteration {
 
   constructor(
     private readonly side: TargetSide,
-    subscription: StoredSubscription,
+    private readonly subscription: StoredSubscription,
     private readonly change: SchemaChange,
   ) {
     this.row = { recvq: side.queue, subname: subscription.name };
@@ -51,19 +55,23 @@ export class TargetAlteration {
         for (const statement of statements) await runDefinitions(db, [statement]).catch(unlessRefused);
       });
     }
-    for (const step of steps) await this.take(step);
+    for (const step of steps) for (const own of stepsAtTarget(step, this.subscription.reshaping)) await this.take(own);
   }
 
   private async take(step: SchemaStep): Promise<void> {
     const { writer, control } = this.side;
     if (step.kind === 'halt' || step.kind === 'create-table' || step.kind === 'fill' || step.kind === 'filled') return;
     const [table] = await writer.describe([this.table]);
-    if (step.kind === 'drop-table') return this.execute(table ? [`DROP TABLE ${writer.dialect.table(table)}`] : []);
+    const { reshaping } = this.subscription;
+    if (step.kind === 'drop-table')
+      return this.execute(table && !sharesTable(reshaping) ? [`DROP TABLE ${writer.dialect.table(table)}`] : []);
     if (step.kind === 'rename-table') return this.renameTable(step, table !== undefined);
     if (!table) throw new CannotFollow(`the target table ${formatTableName(this.table)} does not exist`);
     const editor = new TableEditor(writer, table, this.change.source);
     switch (step.kind) {
       case 'add-column':
+        // The other way round, this is the echo of a column that the target had first.
+        if (reshaping.twoWay && editor.find(step.column.name)) return;
         return this.execute(await editor.add(step.column));
       case 'widen-column':
         return this.execute(editor.widen(step.from, step.column));
@@ -107,6 +115,7 @@ export class TargetAlteration {
     const { dialect } = writer;
     const old = this.table;
     await control.update(TARGETS, { source_owner: to.schema, source_name: to.name }, this.row);
+    if (sharesTable(this.subscription.reshaping)) return;
     const [was, is] = [from, to].map((name) =>
       targetNameOf(name, undefined, { from: this.change.source, to: dialect }, []),
     );

@@ -3,7 +3,7 @@ import type { Control } from '../control/control.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
 import { formatTableName, type Table, type TableName } from '../model/table.ts';
-import { listUserTables, resolveTables } from '../setup/resolve-tables.ts';
+import { hasGivenName, listUserTables, resolveTables } from '../setup/resolve-tables.ts';
 import { targetNameOf } from '../setup/target-name.ts';
 import { freeName } from './table-editor.ts';
 
@@ -14,8 +14,16 @@ export interface NewTable {
   rule: SubscriptionRule;
 }
 
-export function ruleFor(rules: SubscriptionRule[], { schema, name }: TableName, defaultSchema: string) {
-  return resolveTables(rules, [{ schema, name }], [], defaultSchema).matches[0]?.rule;
+/** The rule that gives the table a subscription with that name or, by default, the one that is called after it. */
+export function ruleFor(
+  rules: SubscriptionRule[],
+  { schema, name }: TableName,
+  defaultSchema: string,
+  subscription = '.',
+) {
+  const isGiven = hasGivenName({ name: subscription });
+  const { matches } = resolveTables(rules, [{ schema, name }], [], defaultSchema);
+  return matches.find((match) => (isGiven ? match.name === subscription : !hasGivenName(match)))?.rule;
 }
 
 /** A subscription keeps its name when its table is renamed, so the table that takes that name needs another. */
@@ -35,21 +43,28 @@ export async function findNewTables(
 
 async function newTablesOf(db: Database, { rules, subscriptions }: SendQueue, listed: ListedTable[]) {
   const { dialect } = db;
-  const subscribed = new Set(subscriptions.map(({ source }) => formatTableName(source)));
+  const subscribed = new Set(subscriptions.map((one) => (hasGivenName(one) ? one.name : formatTableName(one.source))));
   const { matches } = resolveTables(rules, listed, [], dialect.defaultSchema);
   // Where source and target are one database, a copy that matches a pattern must not be copied in turn.
   const sides = { from: dialect, to: dialect };
   const copies = new Set(
-    matches.flatMap(({ name, table, rule }) => {
+    matches.flatMap(({ table, rule }) => {
       const copy = rule.target && formatTableName(targetNameOf(table, rule.target, sides, []));
-      return copy && copy !== name ? [copy] : [];
+      return copy && copy !== formatTableName(table) ? [copy] : [];
     }),
   );
-  const candidates = matches.filter(({ name }) => !subscribed.has(name) && !copies.has(name));
+  const candidates = matches.filter(({ name, table }) => !subscribed.has(name) && !copies.has(formatTableName(table)));
   const tables = candidates.length > 0 ? await db.describe(candidates.map(({ table }) => table)) : [];
-  const ids = new Set(subscriptions.flatMap(({ tableId, partitionIds }) => [tableId, ...partitionIds]));
-  return candidates.flatMap(({ rule }, i): NewTable[] => {
+  const ids = new Set(
+    subscriptions.flatMap((one) => [...(hasGivenName(one) ? [] : [one.tableId]), ...one.partitionIds]),
+  );
+  return candidates.flatMap(({ name, rule }, i): NewTable[] => {
     const table = tables[i];
+    if (table && rule.name)
+      return subscriptions.some((one) => hasGivenName(one) && one.partitionIds.includes(table.id))
+        ? []
+        : [{ name, table, rule }];
+
     return table && !ids.has(table.id) ? [{ name: subscriptionName(table, subscriptions), table, rule }] : [];
   });
 }

@@ -11,7 +11,7 @@ export type Renames = [from: string, to: string][];
 
 /** One thing for a target to do, in the source's names. Doing it to a table that has it already changes nothing. */
 export type SchemaStep =
-  | { kind: 'create-table'; rule: SubscriptionRule; key: string[] }
+  | { kind: 'create-table'; rule: SubscriptionRule; key: string[]; maskKeyId?: string }
   | { kind: 'rename-table'; from: TableName; to: TableName }
   | { kind: 'drop-table' }
   | { kind: 'add-column'; column: DefinedColumn }

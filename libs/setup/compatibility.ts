@@ -3,14 +3,15 @@ import type { Problem } from '../model/errors.ts';
 import { findByName } from '../model/names.ts';
 import { formatTableName, keyOf, loggedColumns, type Table } from '../model/table.ts';
 
-export function columnProblems(source: Table, target: Table): Problem[] {
+/** With `isPart`, the source fills only some of the target's columns, and those that are missing will be added. */
+export function columnProblems(source: Table, target: Table, isPart = false): Problem[] {
   const table = formatTableName(target);
   const problems: Problem[] = [];
   const logged = loggedColumns(source);
   for (const from of source.columns) {
     const to = findByName(target.columns, from.name);
     const column = `${from.name} (${from.type})`;
-    if (to?.generated || (!logged.includes(from) && !to)) continue;
+    if (to?.generated || ((isPart || !logged.includes(from)) && !to)) continue;
     if (!to) problems.push({ problem: `${table} lacks the column ${column}.`, remedy: 'Add it there.' });
     else if (!logged.includes(from)) {
       problems.push({
@@ -20,12 +21,12 @@ export function columnProblems(source: Table, target: Table): Problem[] {
     } else if (losesSilently(from, to)) {
       problems.push({
         problem: `${table}.${to.name} (${to.type}) would change values of ${column}.`,
-        remedy: "Give it the source's type.",
+        remedy: "Give it the source's type, or convert the values with `cast:` or a derived column's `type:`.",
       });
     }
   }
   for (const { name, nullable, hasDefault } of target.columns) {
-    if (nullable || hasDefault || findByName(source.columns, name)) continue;
+    if (isPart || nullable || hasDefault || findByName(source.columns, name)) continue;
     problems.push({
       problem: `${table}.${name} is NOT NULL, and the source has no such column.`,
       remedy: 'Give it a default, or let it be NULL.',

@@ -14,6 +14,7 @@ import { describeDestination } from '../model/publication.ts';
 import { command } from '../operations/advice.ts';
 import type { Connections } from '../operations/connections.ts';
 import { FILE_OWNER, SCRIPT_OWNER, type SetupOptions } from './options.ts';
+import { planVersionRemoval } from './peers.ts';
 import { Plan } from './plan.ts';
 import type { CapturedQueue } from './source-definitions.ts';
 import type { MapSurvey, SourceSurvey } from './survey.ts';
@@ -100,6 +101,20 @@ async function pruneSource(
   }
   if (!options.prune && plan.steps.length === planned) return;
   await planRelease(plan, source, keep);
+  const versioned = new Set(
+    wanted.flatMap(({ tables }) =>
+      tables.flatMap(({ capture, fields }) => (fields.subtype === 'P' ? capture.table.id : [])),
+    ),
+  );
+  const left = source.queues
+    .flatMap(({ subscriptions }) => subscriptions)
+    .filter(({ tableId, definedBy }) => definedBy === prunedOwner(options) && !versioned.has(tableId));
+  await planVersionRemoval(
+    plan,
+    place,
+    control.session,
+    options.script ? left.filter(({ tableId }) => !keep.includes(tableId)) : left,
+  );
 }
 
 /** Lets go of all the source's tables but those with these ids. */

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/config.ts';
 import type { PublicationConfig } from '../config/publication.ts';
+import { reshapingField } from '../control/schema-rules.ts';
 import { FIRST_SNAPSHOT, snapshotRequest } from '../control/send-queues.ts';
 import { placeOf } from '../destinations/destinations.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
 import type { CapturedTable } from '../engines/source.ts';
 import { announcedAs, layoutOf } from '../events/layout.ts';
-import { messageOf, UsageError } from '../model/errors.ts';
+import { messageOf, QrelayError, UsageError } from '../model/errors.ts';
 import {
   type Announced,
   describeDestination,
@@ -14,7 +15,14 @@ import {
   type PublicationSettings,
   type PublishedTable,
 } from '../model/publication.ts';
+import type { Reshaping } from '../model/reshaping.ts';
+import { needForOldRows, reshapingOf, selects } from '../model/reshaping.ts';
 import { keyOf, loggedColumns, type Table, type TableName } from '../model/table.ts';
+import { maskKeyIdOf } from '../reshape/masks.ts';
+import { shapeColumnsOfTable } from '../reshape/reshaped-table.ts';
+import { planSelection } from '../reshape/selection.ts';
+import type { ToolSettings } from '../reshape/toolbox.ts';
+import { openToolbox } from '../reshape/toolbox.ts';
 import { definerOf, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import { resolveTables } from './resolve-tables.ts';
@@ -28,6 +36,7 @@ export interface WantedPublishedTable {
   capture: CapturedTable;
   published: PublishedTable;
   layout: Announced;
+  reshaping: Reshaping;
 }
 
 /** The tables that a publication's patterns and column lists come to. */
@@ -37,12 +46,19 @@ export async function publishedTables(
   publication: PublicationConfig,
   listed: ListedTable[],
   known: TableName[],
+  settings: ToolSettings = { exits: {} },
 ): Promise<WantedPublishedTable[]> {
   const { matches, problems, notices } = resolveTables(publication.tables, listed, known, db.dialect.defaultSchema);
   plan.refuse(publication.name, ...problems);
   plan.notices.push(...notices);
   const tables = await db.describe(matches.map(({ table }) => table));
+  // A list of columns alone is the layout's affair.
+  const rules = matches.map(({ rule }) =>
+    reshapingOf({ ...rule, columns: rule.skipUnchanged ? rule.columns : undefined }),
+  );
+  const tools = rules.some(selects) ? await openToolbox(settings) : undefined;
   return matches.map(({ name, table: sourceName, rule }, i) => {
+    const reshaping = rules[i]!;
     const table = tables[i]!;
     const refuse = (problem: string, remedy: string) => plan.refuse(publication.name, { problem, remedy });
     const logged = loggedColumns(table);
@@ -62,14 +78,29 @@ export async function publishedTables(
       columns,
       computed: table.columns.filter(({ generated }) => generated).map((column) => column.name),
     };
-    const layout = announcedAs(layoutOf(name, sourceName, logged, published, []).columns);
+    let selected = shapeColumnsOfTable(table);
+    try {
+      if (selects(reshaping)) selected = planSelection(reshaping, selected, tools!).columns;
+      if (tools) reshaping.maskKeyId = maskKeyIdOf(reshaping, tools);
+    } catch (error) {
+      if (!(error instanceof QrelayError)) throw error;
+      refuse(`${name}: ${error.problem}`, error.remedy);
+    }
+    if (!key.every((column) => selected.some((one) => one.name === column)))
+      refuse(`The columns of ${name} leave out its key.`, `Keep ${key.join(', ')}, or hash it.`);
+    const layout = announcedAs(layoutOf(name, sourceName, selected, published, []).columns);
     return {
       name,
       owner: definerOf(rule),
       sourceName,
       published,
       layout,
-      capture: { table, key, beforeImages: needForBeforeImages(publication.settings, table, published) },
+      reshaping,
+      capture: {
+        table,
+        key,
+        beforeImages: needForOldRows(reshaping) ?? needForBeforeImages(publication.settings, table, published),
+      },
     };
   });
 }
@@ -94,6 +125,7 @@ export async function surveyPublication(
   source: SourceSurvey,
   publication: PublicationConfig,
   { refresh }: SetupOptions,
+  config: Config,
 ): Promise<CapturedQueue> {
   const { name, queue, settings, maxMessageKb, snapshot } = publication;
   const sent = source.queues.find((candidate) => candidate.queue === queue);
@@ -104,6 +136,7 @@ export async function surveyPublication(
     publication,
     source.tables,
     [...stored.values()].map((one) => one.source),
+    config,
   );
   return {
     name,
@@ -117,7 +150,7 @@ export async function surveyPublication(
       options: JSON.stringify(settings),
     },
     isCurrent: sent?.maxMessageKb === maxMessageKb && isDeepStrictEqual(sent.publication, settings),
-    tables: tables.map(({ published, layout, ...table }) => {
+    tables: tables.map(({ published, layout, reshaping, ...table }) => {
       const earlier = stored.get(table.name);
       const first = { layout: JSON.stringify(layout), snapshot: snapshot ? FIRST_SNAPSHOT : null };
       const again = { snapshot: refresh && !refresh.keepRows ? (earlier?.snapshot ?? snapshotRequest()) : undefined };
@@ -126,9 +159,12 @@ export async function surveyPublication(
         fields: {
           has_loadphase: snapshot ? 'I' : 'N',
           options: JSON.stringify(published),
+          reshaping: reshapingField(reshaping),
           ...(earlier ? again : first),
         },
-        isCurrent: isDeepStrictEqual(earlier?.published, published),
+        isCurrent:
+          isDeepStrictEqual(earlier?.published, published) &&
+          reshapingField(earlier!.reshaping) === reshapingField(reshaping),
       };
     }),
   };

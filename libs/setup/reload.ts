@@ -2,14 +2,16 @@ import { stateFields } from '../control/control.ts';
 import { revise } from '../control/receive-queues.ts';
 import { buildPendingIndexes, changeState, TARGETS } from '../control/targets.ts';
 import { formatPosition } from '../model/position.ts';
+import { sharesTable } from '../model/reshaping.ts';
 import { outOfSyncReason, STATE_CODES } from '../model/subscription.ts';
-import { formatTableName } from '../model/table.ts';
+import { formatTableName, keyOf } from '../model/table.ts';
 import { awaitApply } from '../operations/lookup.ts';
 import { alignTable, planAlignment, type Twin } from '../schema/align.ts';
-import { readDefinitions } from '../schema/followed.ts';
+import { definitionByNames, readDefinitions } from '../schema/followed.ts';
 import { isRefreshed } from './options.ts';
 import type { MapSurvey, WantedTable } from './survey.ts';
 import type { TargetContext } from './target-checks.ts';
+import { addMissingColumns, blueprintOf } from './twins.ts';
 
 // A refresh takes three moves, so that no row meets a table of another layout, and no load starts before capture is
 // bound to send what follows it: the target stops applying and is altered, the source starts afresh, the load begins.
@@ -45,23 +47,31 @@ async function planAlign({ source }: TargetContext, { map, target, sent }: MapSu
   const from = source!.control.session;
   const { control } = target!;
   const db = control.session;
-  const [definition] = await readDefinitions(from, [{ tableId: table.source.id, table: table.source }]);
+  if (sharesTable(table.reshaping))
+    return { summary: '', sql: [], run: () => addMissingColumns(source!, db, table, table.target!) };
+  const blueprint = await blueprintOf(source!, table, db.dialect);
+  const key = table.reshaped ? keyOf(blueprint.table) : table.key!;
+  const [definition] = table.reshaped
+    ? [definitionByNames(blueprint.table)]
+    : await readDefinitions(from, [{ tableId: table.source.id, table: table.source }]);
   const twin: Twin = {
     definition: definition!,
-    blueprint: await from.source.blueprint(table.source),
-    naming: from.dialect,
+    blueprint,
+    naming: { ...from.dialect, engine: blueprint.engine },
     others: source!.tables.filter(({ unlisted }) => unlisted === undefined).map(({ name }) => name),
-    exact: Boolean(sent?.subscriptions.find(({ name }) => name === table.name)?.outOfSync) || isOutOfSync(table),
+    exact:
+      !table.reshaped &&
+      (Boolean(sent?.subscriptions.find(({ name }) => name === table.name)?.outOfSync) || isOutOfSync(table)),
   };
   const row = { recvq: map.queue, subname: table.name };
   const [{ pending_indexes: pending } = {}] = await control.select(TARGETS, row, { columns: 'pending_indexes' });
-  const sql = await planAlignment(db, table.target, twin, pending && !twin.exact ? [] : table.key!);
+  const sql = await planAlignment(db, table.target, twin, pending && !twin.exact ? [] : key);
   const run = async () => {
     await control.transaction(async (inside) => {
       await buildPendingIndexes(inside, map.queue, table.name);
       await inside.update(TARGETS, { pending_indexes: null }, row);
     });
-    await alignTable(db, (await db.describe([table.target!]))[0]!, twin, table.key!);
+    await alignTable(db, (await db.describe([table.target!]))[0]!, twin, key);
   };
   return sql.length > 0
     ? { summary: `Alter ${formatTableName(table.target)} to match ${table.name}`, sql, run }

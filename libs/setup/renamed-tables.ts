@@ -1,5 +1,5 @@
 import type { QueueMapConfig } from '../config/config.ts';
-import { hasWildcard, matchTables, parseTablePattern } from '../config/table-pattern.ts';
+import { chooserOf, exactPattern, parseTablePattern } from '../config/table-pattern.ts';
 import type { SourceSubscription } from '../control/send-queues.ts';
 import { formatTableName, keyOf, type TableName } from '../model/table.ts';
 import type { Connections } from '../operations/connections.ts';
@@ -8,10 +8,8 @@ import { ruleFor, subscriptionName } from '../schema/new-tables.ts';
 import { sharedKey } from './compatibility.ts';
 import { FILE_OWNER, isRefreshed, SCRIPT_OWNER, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
+import { hasGivenName } from './resolve-tables.ts';
 import { type MapSurvey, type SourceSurvey, surveyMap } from './survey.ts';
-
-const exactly = ({ schema, name }: TableName) =>
-  [schema, name].map((part) => `"${part.replaceAll('"', '""')}"`).join('.');
 
 /** A subscription is named after its table as that was called at first. */
 function firstNameOf({ name }: SourceSubscription): TableName {
@@ -40,6 +38,7 @@ export async function surveyFollowedMap(
     subscriptions.map(({ tableId, source }) => ({ tableId, table: source })),
   );
   const renamed = subscriptions.flatMap((subscription, i) => {
+    if (hasGivenName(subscription)) return [];
     const [first, table] = [firstNameOf(subscription), today[i] ?? subscription.source];
     const isMoved = formatTableName(table) !== subscription.name;
     return isMoved && [FILE_OWNER, SCRIPT_OWNER].includes(subscription.definedBy)
@@ -48,24 +47,23 @@ export async function surveyFollowedMap(
   });
   const carried = renamed.flatMap(({ first, table, exists }) => {
     const rule = exists && ruleFor(map.subscriptions, first, defaultSchema);
-    return rule ? [{ ...rule, table: exactly(table) }] : [];
+    return rule ? [{ ...rule, table: exactPattern(table), match: undefined, except: undefined }] : [];
   });
   // A rule that matches nothing is a mistake, unless its table has been renamed or dropped on purpose.
-  const rules = map.subscriptions.filter(({ table, dropTables }) => {
-    const pattern = parseTablePattern(table)!;
-    const matches = (tables: TableName[]) => matchTables(pattern, tables, defaultSchema).length > 0;
-    return (
-      matches(source.tables) || !((dropTables && !hasWildcard(pattern)) || matches(renamed.map(({ first }) => first)))
-    );
+  const rules = map.subscriptions.filter((rule) => {
+    const { isWild, choose } = chooserOf(rule)!;
+    const matches = (tables: TableName[]) => choose(tables, defaultSchema).length > 0;
+    return matches(source.tables) || !((rule.dropTables && !isWild) || matches(renamed.map(({ first }) => first)));
   });
   const survey = await surveyMap(connections, plan, { ...map, subscriptions: [...rules, ...carried] }, source, options);
 
   const target = survey.target?.control.session;
   for (const table of survey.tables) {
-    const own = subscriptions.find((one, i) =>
-      today[i] ? one.tableId === table.source?.id : sameName(one.source, table.sourceName),
+    const own = subscriptions.find(
+      (one, i) =>
+        !hasGivenName(one) && (today[i] ? one.tableId === table.source?.id : sameName(one.source, table.sourceName)),
     );
-    const name = own?.name ?? subscriptionName(table.sourceName, subscriptions);
+    const name = hasGivenName(table) ? table.name : (own?.name ?? subscriptionName(table.sourceName, subscriptions));
     const stored = survey.target?.subscriptions.find((one) => one.name === name);
     if (name !== table.name) {
       Object.assign(table, {

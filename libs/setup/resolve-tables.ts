@@ -1,9 +1,11 @@
-import type { SubscriptionRule } from '../config/schema.ts';
-import { hasWildcard, matchTables, parseTablePattern } from '../config/table-pattern.ts';
+import { ruleFaults } from '../config/rule-faults.ts';
+import type { TableChoice } from '../config/table-pattern.ts';
+import { chooserOf } from '../config/table-pattern.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
 import type { Problem } from '../model/errors.ts';
 import { inCase } from '../model/names.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
+import { TOMBSTONE_PREFIX } from '../model/versions.ts';
 
 export interface Resolved<Rule> {
   matches: { name: string; table: TableName; rule: Rule }[];
@@ -18,11 +20,16 @@ export async function listUserTables(db: Database, controlSchema: string): Promi
     inCase(controlSchema, db.dialect.nameCase),
     ...tables.filter(({ name }) => name.toLowerCase() === 'qrelay_versions').map(({ schema }) => schema),
   ]);
-  return tables.filter(({ schema }) => !controlSchemas.has(schema));
+  return tables
+    .filter(({ schema }) => !controlSchemas.has(schema))
+    .map((table) => (table.name.startsWith(TOMBSTONE_PREFIX) ? { ...table, unlisted: '' } : table));
 }
 
-/** Gives each table the first rule that matches it. `known` tables may have gone since they were subscribed. */
-export function resolveTables<Rule extends Pick<SubscriptionRule, 'table'>>(
+/** Any other is called after its table, with the schema and a dot in front. */
+export const hasGivenName = ({ name }: { name: string }) => !name.includes('.');
+
+/** Gives each table the first rule that matches it, and besides each that has a `name`. `known` tables may have gone since they were subscribed. */
+export function resolveTables<Rule extends TableChoice & { name?: string }>(
   rules: Rule[],
   tables: ListedTable[],
   known: TableName[],
@@ -32,16 +39,18 @@ export function resolveTables<Rule extends Pick<SubscriptionRule, 'table'>>(
   const problems: Problem[] = [];
   const notices: string[] = [];
   for (const rule of rules) {
-    const pattern = parseTablePattern(rule.table)!;
-    const wild = hasWildcard(pattern);
-    const found = matchTables(pattern, tables, defaultSchema).filter(
-      ({ elsewhere }) => !elsewhere || pattern.schema?.text !== '*',
+    const faults = ruleFaults(rule);
+    problems.push(
+      ...faults.map(([key, remedy]) => ({ problem: `The rule for "${rule.table}" is wrong in \`${key}\`:`, remedy })),
     );
+    if (faults.length > 0) continue;
+    const { isWild: wild, spansSchemas, choose } = chooserOf(rule)!;
+    const found = choose(tables, defaultSchema).filter(({ elsewhere }) => !elsewhere || !spansSchemas);
     const usable = wild ? found.filter(({ unlisted }) => unlisted === undefined) : found;
     for (const table of wild ? found : []) {
       if (table.unlisted) notices.push(`${formatTableName(table)} is left out, because ${table.unlisted}.`);
     }
-    if (usable.length === 0 && matchTables(pattern, known, defaultSchema).length === 0) {
+    if (usable.length === 0 && choose(known, defaultSchema).length === 0) {
       problems.push({
         problem: `No table matches "${rule.table}".`,
         remedy: 'Check the name; views cannot be replicated.',
@@ -53,8 +62,11 @@ export function resolveTables<Rule extends Pick<SubscriptionRule, 'table'>>(
       });
     }
     for (const { schema, name } of usable) {
-      const key = formatTableName({ schema, name });
-      if (!matches.has(key)) matches.set(key, { name: key, table: { schema, name }, rule });
+      const key = rule.name?.replaceAll('*', () => name.replaceAll('.', '_')) ?? formatTableName({ schema, name });
+      const taken = matches.get(key)?.table;
+      if (!taken) matches.set(key, { name: key, table: { schema, name }, rule });
+      else if (taken.schema !== schema || taken.name !== name)
+        problems.push({ problem: `Two subscriptions would be called ${key}.`, remedy: 'Give each its own `name:`.' });
     }
   }
   return { matches: [...matches.values()], problems, notices };

@@ -1,20 +1,30 @@
 import { type QueueMapConfig, upstreamFirst } from '../config/config.ts';
 import type { PublicationConfig } from '../config/publication.ts';
+import type { Control } from '../control/control.ts';
+import { controlVersion } from '../control/migrate.ts';
+import { TARGETS } from '../control/targets.ts';
+import type { Database } from '../engines/engine.ts';
 import { DatabaseError } from '../engines/engine.ts';
 import { messageOf, QrelayError, UsageError } from '../model/errors.ts';
+import { STATE_CODES } from '../model/subscription.ts';
 import type { Connections } from '../operations/connections.ts';
 import { openTransport } from '../transport/open.ts';
+import { planDepartures } from './departures.ts';
+import { Loops } from './loops.ts';
 import { isRefreshed, type SetupOptions } from './options.ts';
+import { planPeerTables, planVersions } from './peers.ts';
 import { Plan } from './plan.ts';
 import { planPrune } from './prune.ts';
 import { planDestination, surveyPublication } from './publications.ts';
 import { planHold, planRelease } from './reload.ts';
 import { surveyFollowedMap } from './renamed-tables.ts';
+import { reshapeTables } from './reshaped-tables.ts';
 import { capturedQueueOf, planSourceDefinitions, readBaselines } from './source-definitions.ts';
 import { planSourceLog } from './source-log.ts';
 import { type MapSurvey, surveySource } from './survey.ts';
 import { checkTarget } from './target-checks.ts';
 import { planTargetDefinitions } from './target-definitions.ts';
+import type { Writers } from './writers.ts';
 
 /**
  * Yields the plans that bring the databases and the broker into line with the configuration. There is one, unless a
@@ -29,23 +39,76 @@ export async function* planSetup(connections: Connections, options: SetupOptions
     );
   const publications = options.side === 'target' ? [] : chosen(config.publications);
   let maps = upstreamFirst(chosen(config.queueMaps));
+  let plan = new Plan();
   let sources = [...new Set([...maps, ...publications].map(({ source }) => source))];
   await lockDatabases(connections, [
     ...(options.side === 'target' ? [] : sources),
     ...(options.side === 'source' ? [] : maps.map(({ target }) => target)),
   ]);
-  const writers = new Map<string, string>();
+  const loops = await Loops.survey(connections, plan, maps, options);
+  const nextStage = () => {
+    const waits = (name: string) => maps.some(({ source, target }) => target === name && source !== name);
+    const free = sources.filter((name) => !waits(name));
+    // On a loop, one goes first: the one that has its tables.
+    const looped = sources.filter((name) => loops.sites.has(name));
+    return free.length > 0 ? free : [looped.find((name) => !loops.awaitsTables(name, maps)) ?? sources[0]!];
+  };
+  const hasPeers = !options.refresh && !options.define && loops.hops.some(({ findings }) => findings.peer);
+  await planNodes(connections, plan, loops, hasPeers ? [] : nextStage(), options);
+  if (options.prune && !options.side) await planDepartures(connections, plan);
+  for (const prepare of hasPeers ? [planPeerTables, planVersions] : []) {
+    await prepare(plan, loops);
+    if (plan.steps.length === 0 && !plan.isRefused) continue;
+    yield plan;
+    plan = new Plan();
+  }
+  const writers: Writers = new Map();
   while (sources.length > 0) {
-    const stage = sources.filter((name) => !maps.some(({ source, target }) => target === name && source !== name));
-    const plan = new Plan();
+    const stage = nextStage();
     for (const name of stage) {
       const own = <Sender extends { source: string }>(all: Sender[]) => all.filter(({ source }) => source === name);
-      await planSource(connections, plan, { name, maps: own(maps), publications: own(publications) }, options, writers);
+      await planSource(connections, plan, { name, maps: own(maps), publications: own(publications) }, options, {
+        writers,
+        loops,
+      });
     }
     sources = sources.filter((name) => !stage.includes(name));
     maps = maps.filter(({ source }) => !stage.includes(source));
     yield plan;
+    plan = new Plan();
   }
+}
+
+/**
+ * Every database on a loop gets its installation before anything is written to it, so that all of that is marked as
+ * replicated. Those of the first stage get theirs with that.
+ */
+async function planNodes(
+  connections: Connections,
+  plan: Plan,
+  loops: Loops,
+  firstStage: string[],
+  options: SetupOptions,
+) {
+  for (const name of loops.sites.keys()) {
+    const source = (await surveySource(connections, name, {}))!;
+    let { installation } = source;
+    if (!installation?.released && (await isBeingLoaded(source.control)))
+      plan.refuse(name, {
+        problem: 'It is being loaded, and those rows would be sent back.',
+        remedy: 'Add the way back once `qrelay wait` has succeeded.',
+      });
+    if (!installation?.released && !firstStage.includes(name) && options.side !== 'target')
+      installation = await planSourceLog(plan, connections.config, source, []);
+    if (installation) loops.nodes.set(name, installation.id);
+  }
+}
+
+async function isBeingLoaded(control: Control<Database>): Promise<boolean> {
+  return (
+    (await controlVersion(control, 'target')) > 0 &&
+    (await control.select(TARGETS, { state: STATE_CODES.loading }, { columns: 'subname' })).length > 0
+  );
 }
 
 /** Two setups at once, as when replicas start together, take turns. Every database out of reach is reported. */
@@ -73,12 +136,15 @@ async function planSource(
   plan: Plan,
   { name, maps, publications }: { name: string; maps: QueueMapConfig[]; publications: PublicationConfig[] },
   options: SetupOptions,
-  writers: Map<string, string>,
+  { writers, loops }: { writers: Writers; loops: Loops },
 ) {
   const { config } = connections;
   const source = await surveySource(connections, name, options);
   const surveys: MapSurvey[] = [];
-  for (const map of maps) surveys.push(await surveyFollowedMap(connections, plan, map, source, options));
+  for (const map of maps)
+    surveys.push(await surveyFollowedMap(connections, plan, loops.concrete(map), source, options));
+  for (const survey of surveys) loops.annotate(survey);
+  for (const survey of surveys) await reshapeTables(plan, config, survey);
   if (options.refresh)
     for (const survey of surveys)
       survey.tables = toRefresh(
@@ -88,7 +154,7 @@ async function planSource(
       );
   const queues = source ? surveys.map((survey) => capturedQueueOf(survey, options)) : [];
   for (const publication of publications) {
-    const queue = await surveyPublication(plan, source!, publication, options);
+    const queue = await surveyPublication(plan, source!, publication, options, config);
     if (options.refresh) queue.tables = toRefresh(queue.name, queue.tables, options);
     queues.push(queue);
     await planDestination(plan, config, publication);
@@ -99,6 +165,7 @@ async function planSource(
     tables.flatMap(({ capture, refreshOnly }) => (refreshOnly ? [] : capture)),
   );
   const installation = options.side === 'target' ? undefined : await planSourceLog(plan, config, source!, captured);
+  if (installation) loops.nodes.set(name, installation.id);
   // Read before anything of the target's, so that the target's tables are never older than what capture starts from.
   const baselines = installation && (await readBaselines(source!, queues, options));
   const context = { plan, config, options, source, writers };

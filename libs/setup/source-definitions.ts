@@ -2,12 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import type { SubscriptionRule } from '../config/schema.ts';
 import { type Fields, stateFields } from '../control/control.ts';
 import { changeDefinitions, type Installation } from '../control/installations.ts';
-import { schemaRuleFields } from '../control/schema-rules.ts';
+import { reshapingField, schemaRuleFields } from '../control/schema-rules.ts';
 import { SEND_QUEUES, type SendQueue, SUBS } from '../control/send-queues.ts';
 import { storeTableVersion } from '../control/table-versions.ts';
 import type { CapturedTable } from '../engines/source.ts';
 import type { TableDefinition } from '../model/definition.ts';
 import { formatPosition, START } from '../model/position.ts';
+import type { Reshaping } from '../model/reshaping.ts';
+import { needForOldRows } from '../model/reshaping.ts';
 import { LOAD_CODES } from '../model/subscription.ts';
 import type { TableName } from '../model/table.ts';
 import { definitionByNames, readDefinitions, startFollowing } from '../schema/followed.ts';
@@ -38,12 +40,15 @@ export interface CapturedQueue {
 
 export function capturedQueueOf({ map, sent, tables }: MapSurvey, { refresh, define }: SetupOptions): CapturedQueue {
   const setsRules = !refresh && !define;
+  // A new table would be sent both ways at once, so only setup adds one to a two-way rule.
+  const isTwoWay = (rule: SubscriptionRule) =>
+    tables.some((table) => table.reshaping.twoWay && table.rule.table === rule.table);
   // An exported file restates the console's subscriptions, which stay the console's.
   const restated = tables.flatMap(({ stored, owner }) =>
     stored && stored.definedBy !== owner ? [ruleOf(stored)] : [],
   );
   const rules = JSON.stringify(
-    map.subscriptions.filter((rule) => !restated.some((one) => isDeepStrictEqual(one, rule))),
+    map.subscriptions.filter((rule) => !isTwoWay(rule) && !restated.some((one) => isDeepStrictEqual(one, rule))),
   );
   return {
     name: map.name,
@@ -61,20 +66,36 @@ export function capturedQueueOf({ map, sent, tables }: MapSurvey, { refresh, def
       sent.maxMessageKb === map.maxMessageKb &&
       (!setsRules || isDeepStrictEqual(sent.rules, JSON.parse(rules))),
     tables: tables.map((table) => {
-      const { name, rule, targetName, owner } = table;
+      const { name, rule, targetName, owner, echoNodes } = table;
+      const reshaping = atSource(table.reshaping);
       const earlier = sent?.subscriptions.find((subscription) => subscription.name === name);
       return {
         ...table,
         capture: toCapture(table),
         refreshOnly: rule.refreshOnly,
-        fields: { target_owner: targetName.schema, target_name: targetName.name, ...ruleFieldsAtSource(rule) },
-        isCurrent: earlier?.definedBy !== owner || isDeepStrictEqual(schemaRuleFields(earlier), schemaRuleFields(rule)),
+        fields: {
+          target_owner: targetName.schema,
+          target_name: targetName.name,
+          ...ruleFieldsAtSource(rule, reshaping),
+          echo_nodes: JSON.stringify(echoNodes),
+        },
+        isCurrent:
+          earlier?.definedBy !== owner ||
+          isDeepStrictEqual(
+            [schemaRuleFields(earlier), reshapingField(earlier.reshaping), earlier.echoNodes],
+            [schemaRuleFields(rule), reshapingField(reshaping), echoNodes],
+          ),
       };
     }),
   };
 }
 
-export const ruleFieldsAtSource = (rule: SubscriptionRule): Fields => ({
+/** The source may be set up without the target, where look-ups are found. */
+const atSource = ({ lookUps, ...rest }: Reshaping) => rest;
+
+export const ruleFieldsAtSource = (rule: SubscriptionRule, reshaping: Reshaping): Fields => ({
+  reshaping: reshapingField(reshaping),
+  subtype: reshaping.peer ? 'P' : reshaping.twoWay ? 'B' : 'U',
   has_loadphase: LOAD_CODES[rule.load],
   ...schemaRuleFields(rule),
 });
@@ -108,7 +129,7 @@ export async function readBaselines({ control }: SourceSurvey, queues: CapturedQ
 
 export function toCapture({ source, key, rule }: Pick<WantedTable, 'source' | 'key' | 'rule'>): CapturedTable {
   const table = source!;
-  let beforeImages: string | undefined;
+  let beforeImages = needForOldRows(rule);
   if (rule.conflictRule !== 'K') beforeImages = `rule ${rule.conflictRule} compares old values`;
   else if (rule.conflictAction === 'force' && table.columns.some(({ large, name }) => large && !key?.includes(name))) {
     beforeImages = 'forcing an update of a missing row takes its unchanged large values too';

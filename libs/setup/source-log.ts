@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type Config, databaseOf } from '../config/config.ts';
+import type { Control } from '../control/control.ts';
 import { inspectSendQueues } from '../control/drift.ts';
 import {
   INSTALLATIONS,
@@ -10,8 +11,12 @@ import {
   storedName,
   storeReleased,
 } from '../control/installations.ts';
-import { planMigration, sqlStep } from '../control/migrate.ts';
+import { controlVersion, planMigration, sqlStep } from '../control/migrate.ts';
+import { readReceiveQueues, revise } from '../control/receive-queues.ts';
+import type { Database } from '../engines/engine.ts';
 import type { CapturedTable } from '../engines/source.ts';
+import { QrelayError } from '../model/errors.ts';
+import { awaitApply } from '../operations/lookup.ts';
 import type { Plan } from './plan.ts';
 import type { SourceSurvey } from './survey.ts';
 
@@ -61,6 +66,7 @@ export async function planSourceLog(
     plan.does(name, '', async () =>
       storeReleased(control, installation, (await db.source.retainedLog(installation))!.released),
     );
+    plan.does(name, '', () => announceReader(control));
   }
   return installation;
 }
@@ -81,4 +87,13 @@ async function checkUnchanged(
     if (!(error instanceof LogLost)) throw error;
     plan.refuse(name, error);
   });
+}
+
+/** Queue maps that write to the database must mark their changes for the new reader, before it is given any table. */
+async function announceReader(control: Control<Database>): Promise<void> {
+  for (const { queue } of (await controlVersion(control, 'target')) > 0 ? await readReceiveQueues(control) : []) {
+    await revise(control, queue);
+    if (!(await awaitApply(control, queue)))
+      throw new QrelayError(`Apply of ${queue} does not answer.`, 'Stop it, and run setup again.');
+  }
 }

@@ -1,7 +1,7 @@
 import { databaseOf, type QueueMapConfig } from '../config/config.ts';
 import type { SubscriptionRule } from '../config/schema.ts';
 import { subscriptionSchema } from '../config/schema.ts';
-import { hasWildcard, parseTablePattern, renameTable } from '../config/table-pattern.ts';
+import { chooserOf, exactPattern, parseTablePattern, renameTable } from '../config/table-pattern.ts';
 import type { Control } from '../control/control.ts';
 import { inspectSendQueues } from '../control/drift.ts';
 import { type Installation, readInstallation } from '../control/installations.ts';
@@ -10,13 +10,16 @@ import { type ReceiveQueue, readReceiveQueue } from '../control/receive-queues.t
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
+import type { Reshaping } from '../model/reshaping.ts';
+import { reshapingOf } from '../model/reshaping.ts';
 import { keyOf, type Table, type TableName } from '../model/table.ts';
 import type { Connections } from '../operations/connections.ts';
+import type { ReshapedTable } from '../reshape/reshaped-table.ts';
 import { sharedKey } from './compatibility.ts';
 import type { SetupOptions } from './options.ts';
 import { definerOf, FILE_OWNER } from './options.ts';
 import type { Plan } from './plan.ts';
-import { listUserTables, resolveTables } from './resolve-tables.ts';
+import { hasGivenName, listUserTables, resolveTables } from './resolve-tables.ts';
 import { targetNameOf } from './target-name.ts';
 
 // What stands at the databases now, beside what the configuration asks for.
@@ -42,6 +45,13 @@ export interface WantedTable {
   /** Undefined if the two tables share none. */
   key: string[] | undefined;
   stored?: StoredSubscription;
+  reshaping: Reshaping;
+  /** Where the target's columns are not the source's: the table that its rows would fit. */
+  reshaped?: ReshapedTable;
+  /** Its rule has been refused. */
+  isMisfit?: boolean;
+  /** A change that has come through one of these is not sent. */
+  echoNodes: string[];
 }
 
 export interface MapSurvey {
@@ -96,7 +106,12 @@ export async function surveyMap(
     const key = from ? (sharedKey(from, to) ?? earlier?.key) : (earlier?.key ?? (to && keyOf(to)));
     return {
       name,
-      rule,
+      // A table that is not complete starts empty.
+      rule: {
+        ...rule,
+        ...(rule.ccd?.complete === false && { load: 'none' }),
+        ...(comparesRows(rule) && { conflictRule: 'A' }),
+      },
       owner: define?.owner ?? others.find((other) => other.name === name)?.definedBy ?? definerOf(rule),
       sourceName: table,
       targetName: targetNames[i]!,
@@ -104,6 +119,8 @@ export async function surveyMap(
       target: to,
       key,
       stored: earlier,
+      reshaping: reshapingOf(rule),
+      echoNodes: map.forward ? [] : ['*'],
     };
   });
   return { map, tables, sent, target };
@@ -111,9 +128,9 @@ export async function surveyMap(
 
 /** The rule that would define this subscription, and no other. */
 export function ruleOf(stored: StoredSubscription): SubscriptionRule {
-  const exactly = ({ schema, name }: TableName) =>
-    [schema, name].map((part) => `"${part.replaceAll('"', '""')}"`).join('.');
-  return subscriptionSchema.strip().parse({ ...stored, table: exactly(stored.source), target: exactly(stored.target) });
+  const { name, key, source, target, reshaping, ...rules } = stored;
+  const names = { table: exactPattern(source), target: exactPattern(target), ...(hasGivenName(stored) && { name }) };
+  return subscriptionSchema.strip().parse({ ...rules, ...reshapingOf(reshaping), ...names });
 }
 
 async function surveyTarget(control: Control<Database>, { queue }: QueueMapConfig): Promise<MapSurvey['target']> {
@@ -135,8 +152,8 @@ function presumedSourceTables(
 ): ListedTable[] {
   const renamed = map.subscriptions
     .filter((rule) => rule.target)
-    .map((rule) => ({ rule, pattern: parseTablePattern(rule.table)! }));
-  for (const { rule } of renamed.filter(({ pattern }) => hasWildcard(pattern))) {
+    .map((rule) => ({ rule, pattern: parseTablePattern(rule.match === 'regex' ? '*' : rule.table)! }));
+  for (const { rule } of renamed.filter(({ rule }) => chooserOf(rule)!.isWild)) {
     plan.refuse(map.name, {
       problem: `"${rule.table}" is renamed, so only the source can tell what it matches.`,
       remedy: `Give setup the URL of ${map.source}.`,
@@ -150,3 +167,7 @@ function presumedSourceTables(
     ...named,
   ];
 }
+
+/** Under rule K, two changes to one row would not be seen to conflict. */
+const comparesRows = ({ conflictRule, resolve, delta }: SubscriptionRule) =>
+  conflictRule === 'K' && (resolve ?? delta) !== undefined;

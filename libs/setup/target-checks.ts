@@ -1,20 +1,26 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/config.ts';
 import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
-import { TARGETS } from '../control/targets.ts';
+import type { Problem } from '../model/errors.ts';
+import type { Reshaping } from '../model/reshaping.ts';
+import { mergesOnLoad, reshapes, rowSettingsOf, sharesTable, spreads } from '../model/reshaping.ts';
 import { formatTableName, keyOf } from '../model/table.ts';
 import { command } from '../operations/advice.ts';
-import { columnProblems } from './compatibility.ts';
+import { hasOwnRows } from '../reshape/origin.ts';
+import { columnProblems, sharedKey } from './compatibility.ts';
 import { isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import type { MapSurvey, SourceSurvey, WantedTable } from './survey.ts';
+import type { Writers } from './writers.ts';
+import { checkWriters } from './writers.ts';
 
 export interface TargetContext {
   plan: Plan;
   config: Config;
   options: SetupOptions;
   source?: SourceSurvey;
-  /** The subscription that writes to each table, by database and name. */
-  writers: Map<string, string>;
+  /** The subscriptions that write to each table, by database and name. */
+  writers: Writers;
 }
 
 export async function checkTarget(context: TargetContext, survey: MapSurvey): Promise<void> {
@@ -22,7 +28,9 @@ export async function checkTarget(context: TargetContext, survey: MapSurvey): Pr
   const { map, tables } = survey;
   const { control, isSetUp, queue } = survey.target!;
   const db = control.session;
-  const missing = tables.filter(({ target }) => !target).map(({ targetName }) => targetName);
+  const missing = tables
+    .filter(({ target, reshaping }) => !target && reshaping.type !== 'procedure')
+    .map(({ targetName }) => targetName);
   plan.refuse(map.target, ...(await db.target.check(tables.flatMap(({ target }) => target ?? []))));
   plan.refuse(
     map.target,
@@ -35,49 +43,7 @@ export async function checkTarget(context: TargetContext, survey: MapSurvey): Pr
     });
   }
   await checkWriters(context, survey);
-  for (const table of tables) await checkTable(context, survey, table);
-}
-
-/** A load empties its table, so a table can have only one writer, and cannot be read and written by one map. */
-async function checkWriters(
-  { plan, source, writers, options, config }: TargetContext,
-  { map, tables, target }: MapSurvey,
-): Promise<void> {
-  const { control, isSetUp } = target!;
-  const identity = await control.session.identity();
-  for (const row of isSetUp ? await control.select(TARGETS, {}) : []) {
-    const beingPruned =
-      options.prune &&
-      (row.recvq === map.queue
-        ? !tables.some(({ name }) => name === row.subname)
-        : !config.queueMaps.some(({ queue }) => queue === row.recvq));
-    if (!beingPruned)
-      writers.set(
-        `${identity} ${formatTableName({ schema: row.target_owner!, name: row.target_name! })}`,
-        `${row.subname} on ${row.recvq}`,
-      );
-  }
-  const sameDatabase = identity === (await source?.control.session.identity());
-  const read = new Set(tables.map(({ sourceName }) => formatTableName(sourceName)));
-  for (const { name, targetName } of tables) {
-    const table = formatTableName(targetName);
-    const self = `${name} on ${map.queue}`;
-    const writer = writers.get(`${identity} ${table}`) ?? self;
-    writers.set(`${identity} ${table}`, writer);
-    if (sameDatabase && read.has(table)) {
-      plan.refuse(map.name, {
-        problem: `${table} would be both a source and a target.`,
-        remedy: 'Check the two URLs, or rename it with `target:`.',
-      });
-    } else if (writer !== self) {
-      plan.refuse(map.name, {
-        problem: `${name} would write to ${table}, as ${writer} does.`,
-        remedy: 'Give each subscription its own target table.',
-      });
-    } else if (targetName.schema === control.storedSchema) {
-      plan.refuse(map.name, { problem: `${table} is in the control schema.`, remedy: 'Rename it with `target:`.' });
-    }
-  }
+  for (const table of tables) if (!table.isMisfit) await checkTable(context, survey, table);
 }
 
 async function checkTable(
@@ -86,7 +52,9 @@ async function checkTable(
   table: WantedTable,
 ) {
   const { map, sent } = survey;
-  const { name, source, target, stored, key, rule } = table;
+  const { name, target, stored, rule, reshaping, reshaped } = table;
+  const source = reshaped?.table ?? table.source;
+  const key = reshapes(reshaping) && source ? sharedKey(source, spreads(reshaping) ? undefined : target) : table.key;
   const refuse = (problem: string, remedy: string) => plan.refuse(map.name, { problem, remedy });
   const targetName = formatTableName(table.targetName);
   const refreshed = isRefreshed(options, map.name, name);
@@ -119,16 +87,31 @@ async function checkTable(
       `To stream it, run: ${command(config, 'refresh', `${map.name}/${name}`)}`,
     );
   }
+  const changed = stored && changedSetting(stored.reshaping, reshaping);
+  if (changed && !refreshed) {
+    const again = command(config, 'refresh', `${map.name}/${name}`);
+    refuse(
+      `The \`${changed}\` of ${name} has changed, and its rows were made under the old one.`,
+      `To load them again: ${again} ; to leave them as they are, add --keep-rows.`,
+    );
+  }
   // A running subscription reports its own faults when it meets them, and must not keep the others from starting.
   if (stored && !refreshed) return;
+  if (reshaping.type === 'procedure') return plan.refuse(map.name, ...(await procedureProblems(survey, table)));
+  if (
+    !target &&
+    spreads(reshaping) &&
+    !survey.tables.some((other) => !spreads(other.reshaping) && formatTableName(other.targetName) === targetName)
+  )
+    refuse(`${targetName} does not exist, and ${name} only updates rows.`, 'Subscribe the table that brings them too.');
   if (!target) {
     if (!source)
       refuse(`${targetName} does not exist.`, `Create it, or give setup the URL of ${map.source} to copy it from.`);
     return;
   }
   // A refresh alters the target to fit.
-  if (source && !isReloaded) plan.refuse(map.name, ...columnProblems(source, target));
-  if (!key)
+  if (source && !isReloaded) plan.refuse(map.name, ...columnProblems(source, target, reshaping.type === 'consolidate'));
+  if (!key && !(isReloaded && !sharesTable(reshaping)))
     refuse(
       `${targetName} has no key to find the source's rows by.`,
       `Add a primary key on (${keyOf(source!).join(', ')}).`,
@@ -148,6 +131,35 @@ async function checkTable(
 }
 
 /** A table that cannot be read has its problem reported already. */
-function holdsRows({ target }: MapSurvey, table: WantedTable): Promise<boolean> {
-  return target!.control.session.target.hasRows(table.target!).catch(() => false);
+async function holdsRows({ target }: MapSurvey, table: WantedTable): Promise<boolean> {
+  const db = target!.control.session;
+  return (
+    !mergesOnLoad(table.reshaping) &&
+    (table.reshaping.origin ? hasOwnRows(db, table.target!, table.reshaping) : db.target.hasRows(table.target!)).catch(
+      () => false,
+    )
+  );
+}
+
+function changedSetting(stored: Reshaping, wanted: Reshaping): string | undefined {
+  const [was, is] = [stored, wanted].map((one) => JSON.parse(JSON.stringify(rowSettingsOf(one))));
+  return Object.keys({ ...was, ...is })
+    .find((key) => !isDeepStrictEqual(was[key], is[key]))
+    ?.replace(/Id$/, '');
+}
+
+async function procedureProblems({ target }: MapSurvey, { targetName, reshaped }: WantedTable): Promise<Problem[]> {
+  const db = target!.control.session;
+  const { columns, key } = reshaped!.mapping;
+  const parameters = columns.flatMap(({ name }) =>
+    key.length === 0 || key.includes(name) ? [`x${name}`, name] : name,
+  );
+  const wanted = ['operation', 'suppression_ind', 'src_commit_lsn', 'src_trans_time', ...parameters];
+  if ((await db.dialect.routines.countParameters(db, targetName)).includes(wanted.length)) return [];
+  return [
+    {
+      problem: `There is no procedure ${formatTableName(targetName)} with ${wanted.length} parameters.`,
+      remedy: `Create it with these, the first as INOUT: ${wanted.join(', ')}.`,
+    },
+  ];
 }

@@ -7,6 +7,7 @@ import { ruleFields, TARGETS } from '../control/targets.ts';
 import { runDefinitions } from '../engines/definitions.ts';
 import type { TablePlan } from '../engines/target.ts';
 import { formatPosition, type Position, START } from '../model/position.ts';
+import { mergesOnLoad, sharesTable, spreads } from '../model/reshaping.ts';
 import { LOAD_CODES, STATE_CODES } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
 import { command } from '../operations/advice.ts';
@@ -15,6 +16,7 @@ import { definerOf, isRefreshed } from './options.ts';
 import { HELD } from './reload.ts';
 import type { MapSurvey, WantedTable } from './survey.ts';
 import type { TargetContext } from './target-checks.ts';
+import { addMissingColumns, blueprintOf } from './twins.ts';
 
 const FIRST_STATES = { auto: STATE_CODES.loading, external: STATE_CODES['external-load'], none: STATE_CODES.active };
 
@@ -36,18 +38,27 @@ export async function planTargetDefinitions(
 
   const isRenewed = ({ name, stored }: WantedTable) =>
     !stored || (isRefreshed(options, map.name, name) && !options.refresh?.keepRows);
-  const missing = tables.filter((table) => isRenewed(table) && !table.target && table.source);
+  const missing = tables.filter(
+    (table) =>
+      isRenewed(table) &&
+      !table.target &&
+      table.source &&
+      !table.isMisfit &&
+      table.reshaping.type !== 'procedure' &&
+      !spreads(table.reshaping),
+  );
   // Tables that are made or checked from here on have every schema change so far.
   // A source with unmet prerequisites may have no position to give.
   const definedAt = source && !plan.isRefused ? await source.control.session.source.currentPosition() : START;
   const blueprints = [];
   for (const table of missing)
     blueprints.push({
-      blueprint: await source!.control.session.source.blueprint(table.source!),
+      blueprint: await blueprintOf(source!, table, control.session.dialect),
       name: table.targetName,
     });
   const creations = await control.session.target.planTables(blueprints);
-  for (const table of tables) {
+  // One that only updates rows comes after the one that creates their table.
+  for (const table of tables.toSorted((a, b) => Number(spreads(a.reshaping)) - Number(spreads(b.reshaping)))) {
     if (table.stored && table.stored.definedBy !== table.owner) continue;
     if (isRenewed(table)) planSubscription(context, survey, table, definedAt, creations[missing.indexOf(table)]);
     else planRules(context, survey, table);
@@ -102,19 +113,25 @@ function planSubscription(
   const { name, rule, stored, sourceName, targetName } = table;
   const load = stored ? 'auto' : rule.load;
   // A table that feeds another map needs its key before that map is set up.
-  const defersIndexes = load === 'auto' && !config.queueMaps.some((other) => other.source === map.target);
+  const isShared = sharesTable(table.reshaping);
+  // So does one whose load finds rows by key.
+  const defersIndexes =
+    load === 'auto' &&
+    !isShared &&
+    table.reshaping.type === undefined &&
+    !config.queueMaps.some((other) => other.source === map.target);
   const { create = [], indexes = [], notices = [] } = creation ?? {};
   plan.notices.push(...notices);
   const row = { recvq: map.queue, subname: name };
   const into = formatTableName(targetName);
-  const run = async (control: Control, start: bigint) => {
-    await runDefinitions(control.session, defersIndexes ? create : [...create, ...indexes]);
+  const run = async (control: Control, start: bigint, isCreated: boolean) => {
+    if (!isCreated) await runDefinitions(control.session, defersIndexes ? create : [...create, ...indexes]);
     const fields: Fields = {
       ...definitionFields(table),
       ...(stored ? stateFields(STATE_CODES.stopped, HELD) : stateFields(FIRST_STATES[load])),
       load_id: null,
       load_lsn: load === 'none' ? formatPosition(start) : null,
-      load_replaces: stored || (options.replaceRows && load === 'auto') ? 'Y' : 'N',
+      load_replaces: stored || (options.replaceRows && load === 'auto' && !mergesOnLoad(table.reshaping)) ? 'Y' : 'N',
       ...(creation && { pending_indexes: defersIndexes ? JSON.stringify(indexes) : null }),
     };
     const names = {
@@ -133,13 +150,21 @@ function planSubscription(
     summary: creation
       ? `Create ${into} for ${name}`
       : stored
-        ? `Empty ${into} and load it again`
+        ? mergesOnLoad(table.reshaping)
+          ? `Load ${name} into ${into} again`
+          : table.reshaping.origin
+            ? `Replace the rows of ${name} in ${into}`
+            : `Empty ${into} and load it again`
         : `Subscribe ${into} to ${name}`,
     sql: [...create, ...indexes],
     async run() {
       const captured = sent?.subscriptions.find((subscription) => subscription.name === name);
       const start = captured?.start ?? (await source?.control.session.source.currentPosition()) ?? START;
-      await target!.control.transaction((control) => run(control, start));
+      // Another subscription of this plan may have made a table that they share.
+      const [made] = isShared ? await target!.control.session.describe([targetName]) : [];
+      if (made && table.reshaping.type === 'consolidate')
+        await addMissingColumns(source!, target!.control.session, table, made);
+      await target!.control.transaction((control) => run(control, start, isShared && made !== undefined));
     },
   });
 }
@@ -153,8 +178,8 @@ function planRules({ plan }: TargetContext, { map, target }: MapSurvey, table: W
   );
 }
 
-function definitionFields({ rule, key = [] }: WantedTable): Fields {
-  return { ...ruleFields({ ...rule, key }), has_loadphase: LOAD_CODES[rule.load] };
+function definitionFields({ rule, key = [], reshaping }: WantedTable): Fields {
+  return { ...ruleFields({ ...rule, key, reshaping }), has_loadphase: LOAD_CODES[rule.load] };
 }
 
 /** Once every table is to be loaded again, nothing that is queued or missing matters any more. */

@@ -2,6 +2,7 @@ import type { Position } from '../model/position.ts';
 
 /** Below this, a loop beats the call into Buffer.copy. */
 const SHORT_COPY_BYTES = 256;
+const SHORT_TEXT = 40;
 
 /** Buffer's own 64-bit methods take several BigInt steps each, where a DataView takes one. */
 const scratch = new DataView(new ArrayBuffer(8));
@@ -92,6 +93,25 @@ export class ByteWriter {
   text(value: string): void {
     this.ensure(Buffer.byteLength(value));
     this.length += this.bytes.write(value, this.length);
+  }
+
+  /** With its length in front. Returns where that is. */
+  prefixedText(value: string): number {
+    const at = this.skip(4);
+    const { length } = value;
+    let written = 0;
+    if (length <= SHORT_TEXT) {
+      this.ensure(length);
+      const { bytes } = this;
+      for (let code = 0; written < length && code < 0x80; written += Number(code < 0x80)) {
+        code = value.charCodeAt(written);
+        bytes[at + 4 + written] = code;
+      }
+    }
+    if (written === length) this.length += length;
+    else this.text(value);
+    writeInt32(this.bytes, at, this.length - at - 4);
+    return at;
   }
 
   copy(source: Uint8Array, start = 0, end = source.length): void {

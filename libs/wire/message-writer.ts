@@ -45,7 +45,8 @@ export class MessageWriter {
   }
 
   change(transaction: Transaction, operation: Operation, shape: EncodedShape, row: Buffer, start: number, end: number) {
-    if (!this.open) this.begin(transaction);
+    // Within a transaction, a new object says that the rows from here on came by another way.
+    if (this.open !== transaction) this.begin(transaction);
     this.records.change(operation, shape, row, start, end);
     this.openRows++;
     if (this.records.out.length > this.options.maxBodyBytes) this.cut(transaction);

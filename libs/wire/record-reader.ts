@@ -22,6 +22,8 @@ export interface ChangeRecord {
   shape: EncodedShape;
   start: number;
   end: number;
+  /** Rises within a transaction. */
+  ordinal: number;
 }
 
 /** A schema change, which comes before the row change with that index. */
@@ -51,6 +53,7 @@ export class RecordReader {
   /** The shapes that earlier segments of this transaction declared. */
   private inUse?: Set<EncodedShape>;
   private transaction?: Transaction;
+  private ordinal = 0;
 
   read(bytes: Buffer): Records {
     const changes: ChangeRecord[] = [];
@@ -66,13 +69,22 @@ export class RecordReader {
       if (tag === UPDATE || tag === INSERT || tag === DELETE || tag === TRUNCATE) {
         const shape = end - start >= 4 ? this.slots[readInt32(bytes, start)] : undefined;
         if (!shape || !this.transaction) throw malformed('a row has no table or no transaction');
-        changes.push({ operation: tag, transaction: this.transaction, shape, start: start + 4, end });
-      } else if (tag === BEGIN_RECORD && end - start === 32) {
-        this.transaction = {
-          position: readPosition(bytes, start),
-          commitTime: bytes.readDoubleBE(start + 16),
-          id: readUint64(bytes, start + 24),
-        };
+        changes.push({
+          operation: tag,
+          transaction: this.transaction,
+          shape,
+          start: start + 4,
+          end,
+          ordinal: this.ordinal++,
+        });
+      } else if (tag === BEGIN_RECORD && end - start >= 32) {
+        const position = readPosition(bytes, start);
+        if (position !== this.transaction?.position) this.ordinal = 0;
+        this.transaction = { position, commitTime: bytes.readDoubleBE(start + 16), id: readUint64(bytes, start + 24) };
+        if (end - start > 32) {
+          const { user, visited, isSnapshot } = parsed(() => JSON.parse(bytes.toString('utf8', start + 32, end)));
+          Object.assign(this.transaction, { user, visited, isSnapshot });
+        }
       } else if (tag === SHAPE_RECORD && end - start > 4 + SHAPE_ID_BYTES) {
         const shape = this.shape(bytes, start + 4, end);
         this.slots[readInt32(bytes, start)] = shape;

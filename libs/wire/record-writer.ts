@@ -17,12 +17,14 @@ export class RecordWriter {
   readonly out = new ByteWriter();
   private readonly slots = new Map<EncodedShape, number>();
 
-  begin({ position, commitTime, id }: Transaction): void {
-    this.header(BEGIN_RECORD, 32);
+  begin({ position, commitTime, id, user, visited, isSnapshot }: Transaction): void {
+    const tail = user || visited || isSnapshot ? Buffer.from(JSON.stringify({ user, visited, isSnapshot })) : undefined;
+    this.header(BEGIN_RECORD, 32 + (tail?.length ?? 0));
     const at = this.out.skip(32);
     writePosition(this.out.bytes, at, position);
     this.out.bytes.writeDoubleBE(commitTime, at + 16);
     writeUint64(this.out.bytes, at + 24, id);
+    if (tail) this.out.copy(tail);
   }
 
   /** `bytes` from `start` to `end` are the row's images, which are copied as they are. */

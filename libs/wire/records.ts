@@ -17,6 +17,14 @@ export interface Transaction {
   commitTime: Micros;
   /** The source's own transaction id. */
   id: bigint;
+  /** Its rows were read from the tables, and not from the log. */
+  isSnapshot?: boolean;
+  /** Who made it, where the log tells. */
+  user?: string;
+  /** The nodes that its changes came through on their way to the source. Absent for those made there. */
+  visited?: string[];
+  /** What the application has marked it with. These do not travel. */
+  marks?: string[];
 }
 
 /** A shape beside its bytes, which are made once and copied into each message that needs them. */
@@ -44,6 +52,9 @@ const KINDS: ValueKind[] = [
 ];
 const FIRST_FLAG = 0x41;
 
+const extraOf = ({ note, cascades, partition }: Shape) =>
+  note ? `!${JSON.stringify(note)}` : (JSON.stringify(cascades ?? partition) ?? '');
+
 /** Every message repeats its shapes, so they are kept short: fields with a NUL between them. */
 export function encodeShape(shape: Shape): EncodedShape {
   const columns = shape.columns.flatMap(({ name, type, kind, identity, size, scale, padded }) => [
@@ -52,9 +63,7 @@ export function encodeShape(shape: Shape): EncodedShape {
     // Just what it takes to tell whether a target's column would change the values.
     (kind === 'float' ? size : padded ? 'p' : scale) ?? '',
   ]);
-  const text = Buffer.from(
-    [shape.subscription, JSON.stringify(shape.cascades ?? shape.partition) ?? '', ...columns].join('\0'),
-  );
+  const text = Buffer.from([shape.subscription, extraOf(shape), ...columns].join('\0'));
   const id = createHash('sha256').update(text).digest().subarray(0, SHAPE_ID_BYTES);
   return { ...shape, encoded: Buffer.concat([id, text]) };
 }
@@ -77,6 +86,7 @@ export function decodeShape(encoded: Buffer): EncodedShape {
     columns,
     partition: extra?.startsWith('{') ? JSON.parse(extra) : undefined,
     ...(extra?.startsWith('[') && { cascades: JSON.parse(extra) }),
+    ...(extra?.startsWith('!') && { note: JSON.parse(extra.slice(1)) }),
     encoded: Buffer.from(encoded),
   };
 }

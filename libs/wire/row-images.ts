@@ -1,6 +1,6 @@
 import type { RowValues } from '../model/change.ts';
 import { type Shape, UNNAMED } from '../model/shape.ts';
-import { readInt32 } from './byte-writer.ts';
+import { type ByteWriter, readInt32 } from './byte-writer.ts';
 import { UnreadableMessage } from './envelope.ts';
 
 // An image is a role byte, a 16-bit column count, then a cell for each column.
@@ -35,8 +35,16 @@ export function textAt(bytes: Buffer, cell: number): string {
   return bytes.toString('utf8', cell + 4, cell + 4 + lengthAt(bytes, cell));
 }
 
+/** The cells of one change. */
+export interface RowCells {
+  before: Int32Array;
+  after: Int32Array;
+  beforeRole: number;
+  hasAfter: boolean;
+}
+
 /** Finds the cells of one change at a time, in its shape's column order. */
-export class ImageReader {
+export class ImageReader implements RowCells {
   before = new Int32Array(64);
   after = new Int32Array(64);
   /** How much of the old row the log gave: KEY_IMAGE, OLD_IMAGE, or 0 for none. */
@@ -100,3 +108,16 @@ function readCells(bytes: Buffer, start: number, end: number, cells: Int32Array,
   if (at > end) throw malformedRow();
   return at;
 }
+
+/** Copies a decoded cell into an image that is being written. */
+export function writeCell(out: ByteWriter, bytes: Buffer, cell: number): void {
+  out.byte(cell >= 0 ? TEXT_CELL : cell === NULL ? NULL_CELL : UNSENT_CELL);
+  if (cell >= 0) out.copy(bytes, cell, cell + 4 + lengthAt(bytes, cell));
+}
+
+export function writeValue(out: ByteWriter, value: string | null): void {
+  out.byte(value === null ? NULL_CELL : TEXT_CELL);
+  if (value !== null) out.prefixedText(value);
+}
+
+export const valueAt = (bytes: Buffer, cell: number) => (cell < 0 ? null : textAt(bytes, cell));

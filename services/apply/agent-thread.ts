@@ -1,7 +1,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { isRefusal } from '../../libs/engines/engine.ts';
 import { connectWriter } from '../../libs/engines/registry.ts';
-import { isTooLong, messageOf } from '../../libs/model/errors.ts';
+import { isTooLong, messageOf, UsageError } from '../../libs/model/errors.ts';
 import { UnreadableMessage } from '../../libs/wire/envelope.ts';
 import { Agent } from './agent.ts';
 import type { AgentSettings, FromAgent, Job, ToAgent } from './protocol.ts';
@@ -14,7 +14,8 @@ function fail(error: unknown): void {
   send({
     type: 'failed',
     message: messageOf(error),
-    permanent: isRefusal(error) || isTooLong(error) || error instanceof UnreadableMessage,
+    permanent:
+      isRefusal(error) || isTooLong(error) || error instanceof UnreadableMessage || error instanceof UsageError,
   });
 }
 

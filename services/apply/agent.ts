@@ -1,4 +1,5 @@
 import { Router } from '../../libs/changes/routes.ts';
+import { Trail } from '../../libs/changes/trail.ts';
 import { Control } from '../../libs/control/control.ts';
 import { moveCheckpoint } from '../../libs/control/receive-queues.ts';
 import { readSegment } from '../../libs/control/segments.ts';
@@ -9,6 +10,7 @@ import { dropSpent } from '../../libs/runtime/garbage.ts';
 import type { Footprint } from '../../libs/scheduling/footprint.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
 import { SegmentJoiner } from '../../libs/wire/segment-joiner.ts';
+import { CommitExits } from './commit-exits.ts';
 import { drain } from './drain.ts';
 import type { AgentSettings, Definitions, Job, Outcome } from './protocol.ts';
 import { type Context, type Piece, TargetTransaction } from './target-transaction.ts';
@@ -26,7 +28,7 @@ export class Agent {
 
   constructor(
     private readonly writer: RowWriter,
-    { url, lease, controlSchema, queue }: AgentSettings,
+    { url, lease, controlSchema, queue, exits }: AgentSettings,
   ) {
     const control = new Control(writer, controlSchema);
     this.context = {
@@ -34,16 +36,22 @@ export class Agent {
       control,
       queue,
       revision: 0,
-      router: new Router(writer),
+      router: new Router(writer, { exits }),
       subscriptions: new Map(),
       retired: new Set(),
       connect: () => connect(url, { lease }),
     };
   }
 
-  define({ revision, subscriptions, retired, skip }: Definitions): void {
+  define({ revision, subscriptions, retired, skip, junction }: Definitions): void {
     const byName = new Map(subscriptions.map((subscription) => [subscription.name, subscription]));
-    Object.assign(this.context, { revision, subscriptions: byName, retired: new Set(retired), skip });
+    Object.assign(this.context, {
+      revision,
+      subscriptions: byName,
+      retired: new Set(retired),
+      skip,
+      trail: junction && new Trail(junction),
+    });
     this.context.router.forget();
   }
 
@@ -58,8 +66,11 @@ export class Agent {
     const { control, queue } = this.context;
     const commitTime = stop ? undefined : job.commitTime;
     const isCommit = commitTime !== undefined && !(job.kind === 'group' && job.endsAtLimit);
+    const exits = await CommitExits.of(this.context, transaction.tally, reached);
+    await exits?.before();
     if (!(await this.writer.commitIf(moveCheckpoint(control, queue, job.previous, reached, commitTime, isCommit))))
       throw new Error('The checkpoint was moved by something else.');
+    await exits?.after();
     return transaction.outcome(performance.now() - startedAt);
   }
 

@@ -1,13 +1,16 @@
+import { readJunction } from '../../libs/changes/trail.ts';
 import type { Control } from '../../libs/control/control.ts';
 import { recordExceptions } from '../../libs/control/exceptions.ts';
 import { moveCheckpoint, RECEIVE_QUEUES, readCheckpoint, readReceiveQueue } from '../../libs/control/receive-queues.ts';
 import { clearSegments, stageSegment } from '../../libs/control/segments.ts';
-import { obeySignal, readSubscriptions } from '../../libs/control/targets.ts';
+import { changeState, obeySignal, readSubscriptions } from '../../libs/control/targets.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import type { Position } from '../../libs/model/position.ts';
 import type { Subscription } from '../../libs/model/subscription.ts';
+import { mustWait } from '../../libs/model/subscription.ts';
 import { dropSpent } from '../../libs/runtime/garbage.ts';
 import type { Wakeup } from '../../libs/runtime/wakeup.ts';
+import { formatInstallation } from '../../libs/wire/envelope.ts';
 import { RecordReader } from '../../libs/wire/record-reader.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { GroupCutter } from './group-cutter.ts';
@@ -29,6 +32,7 @@ export class Browser {
   /** Where the checkpoint will be once the jobs in flight have committed. */
   private dispatched: Position;
   private groupsBeforeDrain = 0;
+  private knowsSource = false;
 
   constructor(
     private readonly control: Control<Database>,
@@ -61,7 +65,7 @@ export class Browser {
     const { inbox, dispatcher, limits, cutter } = this;
     for (;;) {
       const { head } = inbox;
-      if (this.newestRevision > this.revision) {
+      if (this.newestRevision > this.revision || (!this.knowsSource && inbox.installation !== undefined)) {
         if (!(await this.reload())) return;
       } else if ((!head || this.groupsBeforeDrain <= 0) && this.drainable().length > 0) {
         await this.drain();
@@ -168,8 +172,25 @@ export class Browser {
     const subscriptions = await readSubscriptions(control, queue);
     const { position } = await readCheckpoint(control, queue);
     if (!stored || (stored.stop && stored.stop.cause !== 'gap') || position !== this.dispatched) return false;
-    this.definitions = { revision: stored.revision, subscriptions, retired: stored.retired, skip: stored.skip };
-    this.draining = subscriptions.filter(({ state }) => state === 'draining');
+    // Its changes wait in the spill while a table that it depends on is not current.
+    const held = subscriptions.filter((one) => one.state === 'active' && mustWait(one, subscriptions));
+    for (const one of held) await control.transaction((inside) => changeState(inside, queue, one, 'draining'));
+    if (held.length > 0) return this.reload();
+    const { installation } = this.inbox;
+    this.knowsSource = installation !== undefined;
+    const junction = await readJunction(
+      control,
+      installation === undefined ? undefined : formatInstallation(installation),
+      subscriptions,
+    );
+    this.definitions = {
+      revision: stored.revision,
+      subscriptions,
+      retired: stored.retired,
+      skip: stored.skip,
+      junction,
+    };
+    this.draining = subscriptions.filter((one) => one.state === 'draining' && !mustWait(one, subscriptions));
     this.revision = this.newestRevision = stored.revision;
     this.dispatcher.define(this.definitions, stored.agents);
     this.onDefinitions(this.definitions);

@@ -1,4 +1,3 @@
-import { Router } from '../../libs/changes/routes.ts';
 import { takeSpill } from '../../libs/control/spill.ts';
 import { changeState, TARGETS } from '../../libs/control/targets.ts';
 import { formatPosition, type Position, START } from '../../libs/model/position.ts';
@@ -12,11 +11,12 @@ const ROUND_BYTES = 16 * MAX_GROUP_BYTES;
 
 /** Applies spilled changes. A table whose spill runs out turns active in the same commit. */
 export async function drain(transaction: TargetTransaction, names: string[], checkpoint: Position): Promise<boolean> {
-  const { writer, control, queue, subscriptions } = transaction.context;
+  const { writer, control, queue, subscriptions, router, trail } = transaction.context;
   const draining = names.map((name) => subscriptions.get(name)!);
   const destination = {
     writer,
-    router: new Router(writer, false),
+    trail,
+    router: router.fresh(false),
     subscriptions: new Map(draining.map((one) => [one.name, asActive(one)])),
   };
   const reader = new RecordReader();

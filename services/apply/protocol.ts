@@ -1,3 +1,4 @@
+import type { Junction } from '../../libs/changes/trail.ts';
 import type { Position } from '../../libs/model/position.ts';
 import type { ErrorAction, Subscription } from '../../libs/model/subscription.ts';
 import type { Micros } from '../../libs/model/time.ts';
@@ -12,6 +13,7 @@ export interface AgentSettings {
   lease: string;
   controlSchema: string;
   queue: string;
+  exits: Record<string, string>;
 }
 
 export interface Definitions {
@@ -19,6 +21,7 @@ export interface Definitions {
   subscriptions: Subscription[];
   retired: string[];
   skip?: Position;
+  junction?: Junction;
 }
 
 /** A message's way to apply, for telling where its latency arose. */

@@ -1,11 +1,12 @@
 import type { Destination } from '../../libs/changes/change-set.ts';
-import { Router } from '../../libs/changes/routes.ts';
 import { SPILL, type SpillKey, storeSpill } from '../../libs/control/spill.ts';
 import { readSubscription } from '../../libs/control/targets.ts';
 import type { Database } from '../../libs/engines/engine.ts';
+import { findByName } from '../../libs/model/names.ts';
 import { formatPosition } from '../../libs/model/position.ts';
 import type { Subscription } from '../../libs/model/subscription.ts';
 import { followChange } from '../../libs/schema/follow.ts';
+import type { SchemaChange } from '../../libs/schema/steps.ts';
 import type { AlterRecord, Records } from '../../libs/wire/record-reader.ts';
 import { rewriteFrom } from '../../libs/wire/rewrite.ts';
 import type { Context } from './target-transaction.ts';
@@ -16,6 +17,9 @@ export class SchemaChanges {
   readonly destination: Destination;
   /** The subscriptions whose rows are being sent again because their key's values may have changed. */
   readonly checking = new Set<string>();
+  /** Those whose rows now bring values for columns that the target had first, and that came from there. */
+  readonly echoing = new Set<string>();
+  private readonly hadColumns = new Set<string>();
   private readonly altered = new Set<string>();
   private readonly isDrain: boolean;
 
@@ -25,7 +29,8 @@ export class SchemaChanges {
   ) {
     this.destination = {
       writer: context.writer,
-      router: new Router(context.writer),
+      trail: context.trail,
+      router: context.router.fresh(),
       subscriptions: new Map(before.subscriptions),
     };
     this.isDrain = before !== context;
@@ -43,7 +48,9 @@ export class SchemaChanges {
     // A drain has taken its changes out of the spill, and DDL would commit that.
     const putsBack = !transactionalDdl && this.isDrain && isFlowing;
     if (putsBack) await storeSpill(control, queue, [{ ...key, subscription: name, body: rewriteFrom(records, alter) }]);
-    const side = { writer, control, queue, aside: this.aside };
+    if (earlier?.reshaping.twoWay) await this.noteEcho(earlier, alter.change);
+    await this.destination.trail?.mark(writer, alter.transaction);
+    const side = { writer, control, queue, aside: this.aside, toolbox: () => router.toolbox() };
     const mayCommit = putsBack || !(this.isDrain || hasWritten || this.altered.has(name));
     const spilled = await followChange(side, alter, { isFlowing, mayCommit });
     if (putsBack) await control.delete(SPILL, spillRow);
@@ -60,6 +67,14 @@ export class SchemaChanges {
       if (!transactionalDdl) Object.assign(this.context.subscriptions.get(name) ?? {}, { source, target, key });
     }
     return { spilled, leavesDrain: this.isDrain && !flowsOn };
+  }
+
+  private async noteEcho({ name, target }: Subscription, { steps }: SchemaChange): Promise<void> {
+    const added = steps.flatMap((step) => (step.kind === 'add-column' ? step.column.name : []));
+    const [table] = added.length > 0 ? await this.context.writer.describe([target]) : [];
+    if (table && added.every((column) => findByName(table.columns, column))) this.hadColumns.add(name);
+    if (this.hadColumns.has(name) && steps.some(({ kind }) => kind === 'fill')) this.echoing.add(name);
+    else this.echoing.delete(name);
   }
 
   /** Values from a snapshot come with no old rows to compare. */

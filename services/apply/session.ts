@@ -124,7 +124,7 @@ export class ApplySession {
     await limits.read();
     scope.spawn(limits.follow(scope.signal));
     const dispatcher: Dispatcher = new Dispatcher(
-      { url, lease, queue, controlSchema: config.controlSchema },
+      { url, lease, queue, controlSchema: config.controlSchema, exits: config.exits },
       {
         committed: (job, outcome, waited) => {
           browser.committed(job, outcome);

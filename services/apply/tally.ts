@@ -33,11 +33,13 @@ export class Tally {
   }
 
   summary(commitMs: number): Outcome {
-    const rows = [...this.rows].flatMap(([shape, counts]) =>
-      OPERATIONS.flatMap((operation, i): Outcome['rows'] =>
-        counts[i] ? [[shape.subscription, OPERATION_NAMES[operation], counts[i]]] : [],
-      ),
-    );
+    const rows = [...this.rows]
+      .filter(([{ note }]) => !note)
+      .flatMap(([shape, counts]) =>
+        OPERATIONS.flatMap((operation, i): Outcome['rows'] =>
+          counts[i] ? [[shape.subscription, OPERATION_NAMES[operation], counts[i]]] : [],
+        ),
+      );
     const { exceptions, notApplied, spilled, disabled, activated } = this;
     return { rows, exceptions, notApplied, spilled, disabled, activated, commitMs, writeMs: this.writeMs + commitMs };
   }

@@ -12,6 +12,7 @@ import type { Shape } from '../../libs/model/shape.ts';
 import { type ErrorAction, OUT_OF_SYNC } from '../../libs/model/subscription.ts';
 import type { ChangeRecord, Records } from '../../libs/wire/record-reader.ts';
 import { joinBySubscription, rewriteAlter, rewriteBySubscription } from '../../libs/wire/rewrite.ts';
+import { withoutEchoes } from './echoes.ts';
 import type { Outcome } from './protocol.ts';
 import { SchemaChanges } from './schema-changes.ts';
 import { Tally } from './tally.ts';
@@ -70,7 +71,8 @@ export class TargetTransaction {
     return { ...piece, rest: { records, after, destination } };
   }
 
-  private async sort(records: Records, after: Position, destination: Destination): Promise<Piece> {
+  private async sort(all: Records, after: Position, destination: Destination): Promise<Piece> {
+    const records = await withoutEchoes(all, this.context);
     const { retired, skip } = this.context;
     const fates = new Map<Shape, { from: Position | undefined; spills: boolean }>();
     for (const shape of records.shapes) {
@@ -80,7 +82,12 @@ export class TargetTransaction {
       const spills =
         subscription !== undefined && (subscription.state !== 'active' || this.tally.disabled.includes(name));
       fates.set(shape, {
-        from: !subscription && retired.has(name) ? undefined : loaded > after ? loaded : after,
+        from:
+          (!subscription && retired.has(name)) || this.schema?.echoing.has(name)
+            ? undefined
+            : loaded > after
+              ? loaded
+              : after,
         spills,
       });
     }

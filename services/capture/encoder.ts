@@ -1,29 +1,21 @@
 import type { SendQueue, SourceSubscription } from '../../libs/control/send-queues.ts';
 import type { Relation } from '../../libs/engines/source.ts';
-import type { Operation } from '../../libs/model/change.ts';
 import { formatPosition, type Position } from '../../libs/model/position.ts';
+import type { ShapeNote } from '../../libs/model/shape.ts';
 import type { Signal } from '../../libs/model/subscription.ts';
 import { isoMicros } from '../../libs/model/time.ts';
+import type { TableSink } from '../../libs/reshape/selector.ts';
 import type { OutgoingMessage } from '../../libs/transport/transport.ts';
 import { HEADER_BYTES, parseInstallation } from '../../libs/wire/envelope.ts';
 import { MessageWriter } from '../../libs/wire/message-writer.ts';
 import { encodeShape, type Transaction } from '../../libs/wire/records.ts';
-
-/** Takes one table's changes. `bytes` from `start` to `end` are its row images, valid only during the call. */
-export type TableSink = (
-  transaction: Transaction,
-  operation: Operation,
-  bytes: Buffer,
-  start: number,
-  end: number,
-) => void;
 
 /** Turns transactions into one queue's messages. */
 export interface Encoder {
   /** Whole transactions are waiting for `flush`. */
   readonly hasPending: boolean;
   behind: boolean;
-  table(subscription: SourceSubscription, relation: Relation): TableSink;
+  table(subscription: SourceSubscription, relation: Relation, note?: ShapeNote): TableSink;
   /** Returns whether the transaction had anything for this queue. */
   commit(): boolean;
   marker(transaction: Transaction, signal?: Signal): void;
@@ -65,8 +57,8 @@ export class CompactEncoder extends MessageWriter implements Encoder {
     this.marker(transaction);
   }
 
-  table({ name }: SourceSubscription, { columns, partition, cascades }: Relation): TableSink {
-    const shape = encodeShape({ subscription: name, columns, partition, cascades });
+  table({ name }: SourceSubscription, { columns, partition, cascades }: Relation, note?: ShapeNote): TableSink {
+    const shape = encodeShape({ subscription: name, columns, partition, cascades, note });
     return (transaction, operation, bytes, start, end) => this.change(transaction, operation, shape, bytes, start, end);
   }
 }

@@ -98,7 +98,7 @@ export class Feed {
     const settings = ({ pack, maxMessageKb, publication, stopped, detached, subscriptions }: SendQueue) => {
       const tables = subscriptions
         .filter(({ published }) => published)
-        .map(({ name, published, snapshot }) => ({ name, published, snapshot }));
+        .map(({ name, published, snapshot, reshaping }) => ({ name, published, snapshot, reshaping }));
       return { pack, maxMessageKb, publication, stopped, detached, tables };
     };
     const changed = !isDeepStrictEqual(settings(definition), settings(this.definition));

@@ -11,6 +11,7 @@ import { TableFollower } from './table-follower.ts';
 /** Gives the lane a definition, with a follower for each table that it streams to a target. */
 export async function defineLane(lane: Lane, definition: SendQueue, catalog: SourceCatalog): Promise<void> {
   const { queue, publication, subscriptions } = definition;
+  await lane.equip(definition);
   const streamed = publication ? [] : subscriptions.filter(({ refreshOnly, snapshot }) => !refreshOnly && !snapshot);
   const kept = ({ name, start }: (typeof streamed)[number]) => {
     const follower = lane.followers.get(name);

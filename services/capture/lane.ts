@@ -1,6 +1,10 @@
 import Denque from 'denque';
 import type { Progress, SendQueue } from '../../libs/control/send-queues.ts';
 import type { Position } from '../../libs/model/position.ts';
+import { selects } from '../../libs/model/reshaping.ts';
+import { requireMaskKey } from '../../libs/reshape/masks.ts';
+import type { Toolbox, ToolSettings } from '../../libs/reshape/toolbox.ts';
+import { openToolbox } from '../../libs/reshape/toolbox.ts';
 import type { Scope } from '../../libs/runtime/scope.ts';
 import { Wakeup } from '../../libs/runtime/wakeup.ts';
 import type { OutgoingMessage, Outlet } from '../../libs/transport/transport.ts';
@@ -25,6 +29,10 @@ export class Lane {
   private awaited?: Position;
   sentSinceHeartbeat = false;
   encoder!: Encoder;
+  /** Set once any of its subscriptions selects. */
+  tools?: Toolbox;
+  /** What the open transaction must end with, by subscription. */
+  readonly endings = new Map<string, () => void>();
   private outlet!: Outlet;
   private confirmed: Position;
   private restart: Position;
@@ -40,11 +48,17 @@ export class Lane {
     start: Progress,
     /** Ending it closes the lane, which is then opened again from what was confirmed. */
     readonly scope: Scope,
+    private readonly toolSettings: ToolSettings,
   ) {
     this.wakeup = new Wakeup(scope.signal);
     this.confirmed = start.confirmed;
     this.scanned = start.restart > start.confirmed ? start.restart : start.confirmed;
     this.restart = this.scanned;
+  }
+
+  async equip({ subscriptions }: SendQueue): Promise<void> {
+    if (subscriptions.some(({ reshaping }) => selects(reshaping))) this.tools ??= await openToolbox(this.toolSettings);
+    for (const { reshaping } of subscriptions) requireMaskKey(reshaping, this.tools!);
   }
 
   open(outlet: Outlet, encoder: Encoder): void {
@@ -59,6 +73,15 @@ export class Lane {
     this.unconfirmedBytes += message.body.length;
     this.sentSinceHeartbeat = true;
     if (!this.scope.signal.aborted) this.outlet.send(message);
+  }
+
+  /** Returns whether the transaction had anything for this queue. */
+  commit(): boolean {
+    if (this.endings.size > 0) {
+      for (const end of this.endings.values()) end();
+      this.endings.clear();
+    }
+    return this.encoder.commit();
   }
 
   confirm(count: number): void {

@@ -1,6 +1,7 @@
 import { MARKERS } from '../../libs/control/markers.ts';
 import type { SourceSubscription } from '../../libs/control/send-queues.ts';
 import type { LogHandler, Relation } from '../../libs/engines/source.ts';
+import { MARK } from '../../libs/engines/source.ts';
 import { type Operation, TRUNCATE } from '../../libs/model/change.ts';
 import type { AlterationHints } from '../../libs/model/definition.ts';
 import type { Position } from '../../libs/model/position.ts';
@@ -84,7 +85,7 @@ export class LogReader implements LogHandler {
     this.rows++;
     const { transaction } = this;
     for (const route of this.routes.of(relation)) {
-      if (!route.isDue(transaction) || route.offer(transaction, operation, bytes, start, end)) continue;
+      if (!route.takes(transaction) || route.offer(transaction, operation, bytes, start, end)) continue;
       const row = Buffer.from(bytes.subarray(start, end));
       this.hold(route.lane, () => route.admit(transaction, operation, row));
     }
@@ -99,7 +100,7 @@ export class LogReader implements LogHandler {
     this.backlog.inTurn(() => {
       const { transaction } = this;
       for (const route of this.routes.ofTruncate(relations, whole))
-        if (route.isDue(transaction)) this.hold(route.lane, () => route.admit(transaction, TRUNCATE));
+        if (route.takes(transaction)) this.hold(route.lane, () => route.admit(transaction, TRUNCATE));
     });
   }
 
@@ -126,7 +127,15 @@ export class LogReader implements LogHandler {
   }
 
   marker(text: string): void {
-    this.mark ??= text;
+    const relabel = (labels: () => Partial<Transaction>) =>
+      this.backlog.inTurn(() => {
+        this.transaction = { ...this.transaction, ...labels() };
+      });
+    if (text.startsWith(MARKERS.visited))
+      relabel(() => ({ visited: text.slice(MARKERS.visited.length).match(/[^,]+/g) ?? undefined }));
+    else if (text.startsWith(MARK))
+      relabel(() => ({ marks: [...new Set(this.transaction.marks).add(text.slice(MARK.length))] }));
+    else this.mark ??= text;
   }
 
   commit(): Promise<void> | undefined {
@@ -135,7 +144,7 @@ export class LogReader implements LogHandler {
     this.mark = undefined;
     this.transactions++;
     if (mark !== undefined) return this.commitMarked(mark);
-    for (const lane of this.lanes) if (this.transaction.position > lane.scanned) lane.encoder.commit();
+    for (const lane of this.lanes) if (this.transaction.position > lane.scanned) lane.commit();
     this.reached(this.transaction.position);
     return undefined;
   }
@@ -162,7 +171,7 @@ export class LogReader implements LogHandler {
     // A signal needs a message of its own.
     if (!text.startsWith(MARKERS.signal)) await Promise.all(due.map((lane) => followAtMarker(lane, transaction)));
     // A transaction that brought rows has its message already, and its position must not be sent twice.
-    const bare = due.filter((lane) => !lane.encoder.commit());
+    const bare = due.filter((lane) => !lane.commit());
     if (text === MARKERS.wait) {
       for (const lane of bare) lane.encoder.marker(transaction);
       for (const lane of due) lane.hurry(transaction.position);

@@ -39,7 +39,7 @@ const NOTHING: Encoder = {
 /** Connects a queue map or a publication to its destination, in its format. */
 export async function openLane(scope: Scope, options: LaneOptions): Promise<Lane> {
   const { config, database, transport, installation, queue, from, counts } = options;
-  const lane = new Lane(queue, from, scope);
+  const lane = new Lane(queue, from, scope, config);
   const events = { confirmed: (count: number) => lane.confirm(count), failed: scope.fail };
   const encoderOptions = async (): Promise<EncoderOptions> => ({
     queue,

@@ -6,8 +6,9 @@ import { MessageCutter } from '../../libs/events/message-cutter.ts';
 import { TablePublisher } from '../../libs/events/table-publisher.ts';
 import type { Position } from '../../libs/model/position.ts';
 import type { Announced, PublicationSettings } from '../../libs/model/publication.ts';
+import type { TableSink } from '../../libs/reshape/selector.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
-import type { Encoder, EncoderOptions, TableSink } from './encoder.ts';
+import type { Encoder, EncoderOptions } from './encoder.ts';
 
 export interface LayoutChange {
   position: Position;

@@ -9,7 +9,10 @@ import { storeTableVersion, type TableVersion } from '../../libs/control/table-v
 import { isRefusal } from '../../libs/engines/engine.ts';
 import { INSERT, TRUNCATE, UPDATE } from '../../libs/model/change.ts';
 import { START } from '../../libs/model/position.ts';
+import { reshapes } from '../../libs/model/reshaping.ts';
 import { keyOf, loggedColumns, type Table } from '../../libs/model/table.ts';
+import { mayUse } from '../../libs/reshape/selection.ts';
+import type { TableSink } from '../../libs/reshape/selector.ts';
 import { Wakeup } from '../../libs/runtime/wakeup.ts';
 import { addColumn } from '../../libs/schema/evolve.ts';
 import {
@@ -26,6 +29,7 @@ import type { SchemaStep } from '../../libs/schema/steps.ts';
 import type { CompactEncoder } from './encoder.ts';
 import type { Lane } from './lane.ts';
 import type { Readers } from './readers.ts';
+import { Misfit, sinkFor } from './selecting.ts';
 import { sendRows } from './snapshot.ts';
 import type { SourceCatalog } from './source-catalog.ts';
 
@@ -93,7 +97,8 @@ export class Refill {
       const { tableId, source } = subscription;
       const [definition] = await readDefinitions(db, [version?.followed ?? { tableId, table: source }]);
       const [table] = definition ? await db.describe([definition]) : [];
-      const rule = table && sameName(table, source) && ruleFor(rules, table, db.dialect.defaultSchema);
+      const rule =
+        table && sameName(table, source) && ruleFor(rules, table, db.dialect.defaultSchema, subscription.name);
       if (version && table) {
         const { followed } = version;
         const steps = followed.hidden.flatMap((id) =>
@@ -102,7 +107,12 @@ export class Refill {
         debts.push({ subscription, table, followed, version, steps });
       } else if (rule) {
         const followed = startFollowing(tableId, definition!, keyOf(table));
-        debts.push({ subscription, table, followed, steps: [{ kind: 'create-table', rule, key: keyOf(table) }] });
+        debts.push({
+          subscription,
+          table,
+          followed,
+          steps: [{ kind: 'create-table', rule, key: keyOf(table), maskKeyId: subscription.reshaping.maskKeyId }],
+        });
       } else if (!version) {
         // It has gone before the target heard of it. Under a new name, it is found anew.
         await changeDefinitions(control, reader, (inside) => removeSourceSubscription(inside, queue, subscription));
@@ -129,17 +139,31 @@ export class Refill {
     if (debts.length === 0) return;
     encoder.flush();
     const position = snapshot.position > encoder.previous ? snapshot.position : encoder.previous + 1n;
-    const transaction = { position, commitTime: Date.now() * 1000, id: 0n };
+    const transaction = { position, commitTime: Date.now() * 1000, id: 0n, isSnapshot: true };
     for (const { subscription, table, followed, version, steps } of debts) {
       const alter = (...more: SchemaStep[]) => encoder.alter(transaction, catalog.change(subscription, more));
       const key = namesOf(followed.table, followed.key);
       const owed = namesOf(followed.table, followed.owed);
       const isKeyOwed = key.some((name) => owed.includes(name));
-      const isWhole = !version || key.length === 0;
+      const { reshaping } = subscription;
+      // A filter or a mapping needs whole rows.
+      const isWhole = !version || key.length === 0 || reshapes(reshaping);
+      if (version && !owed.some((name) => mayUse(reshaping, name))) continue;
+      if (version && isWhole && (reshaping.twoWay || reshaping.type === 'procedure')) {
+        await catalog.lose(queue, subscription, `the log lacks the values of ${owed.join(', ')}`, position);
+        continue;
+      }
       const columns = loggedColumns(table)
         .filter(({ name }) => isWhole || isKeyOwed || key.includes(name) || owed.includes(name))
         .map((column) => ({ ...column, identity: key.includes(column.name) }));
-      const sink = encoder.table(subscription, { ids: [table.id], columns });
+      let sink: TableSink;
+      try {
+        sink = sinkFor(lane, subscription, { ids: [table.id], columns });
+      } catch (error) {
+        if (!(error instanceof Misfit)) throw error;
+        await catalog.lose(queue, subscription, error.message, position);
+        continue;
+      }
       encoder.alter(transaction, catalog.change(subscription, steps, await control.session.source.blueprint(table)));
       if (isWhole) sink(transaction, TRUNCATE, Buffer.alloc(0), 0, 0);
       else alter({ kind: 'fill', strict: isKeyOwed });

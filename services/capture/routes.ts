@@ -2,10 +2,13 @@ import { FIRST_SNAPSHOT, type SourceSubscription } from '../../libs/control/send
 import type { Relation } from '../../libs/engines/source.ts';
 import { cascadesBelow } from '../../libs/model/cascade.ts';
 import type { Operation } from '../../libs/model/change.ts';
+import { reshapes } from '../../libs/model/reshaping.ts';
+import type { TableSink } from '../../libs/reshape/selector.ts';
 import type { RowGuard } from '../../libs/schema/row-guard.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
-import type { TableSink } from './encoder.ts';
+
 import type { Lane } from './lane.ts';
+import { Misfit, sinkFor } from './selecting.ts';
 import type { TableFollower } from './table-follower.ts';
 
 const NO_BYTES = Buffer.alloc(0);
@@ -31,14 +34,16 @@ class Route {
     private readonly relation: Relation,
   ) {
     this.lane = subscriber.lane;
-    this.sink =
-      subscriber.follower && !relation.cascades
-        ? undefined
-        : this.lane.encoder.table(subscriber.subscription, relation);
+    if (relation.cascades) this.sink = this.lane.encoder.table(subscriber.subscription, relation);
   }
 
-  isDue(transaction: Transaction): boolean {
-    return isDue(this.subscriber, transaction);
+  takes(transaction: Transaction): boolean {
+    const { visited } = transaction;
+    const { echoNodes } = this.subscriber.subscription;
+    return (
+      isDue(this.subscriber, transaction) &&
+      !(visited && echoNodes.some((node) => node === '*' || visited.includes(node)))
+    );
   }
 
   /** Returns false, and sends nothing, if the row must be admitted instead. */
@@ -51,10 +56,14 @@ class Route {
   /** Sends the row after whatever change of its table must go first. */
   async admit(transaction: Transaction, operation: Operation, row?: Buffer): Promise<void> {
     const { subscription, follower } = this.subscriber;
-    if (follower) {
-      const { shown, guard } = await follower.admit(transaction, this.relation, row);
-      this.sink = this.lane.encoder.table(subscription, shown);
-      this.guard = guard;
+    const { shown = this.relation, guard } = (await follower?.admit(transaction, this.relation, row)) ?? {};
+    this.guard = guard;
+    try {
+      if (follower || !this.sink) this.sink = sinkFor(this.lane, subscription, shown);
+    } catch (error) {
+      if (!(error instanceof Misfit) || !follower) throw error;
+      await follower.lose(error.message, transaction);
+      this.sink = () => {};
     }
     this.sink!(transaction, operation, row ?? NO_BYTES, 0, row?.length ?? 0);
   }
@@ -109,10 +118,10 @@ export class Routes {
 
   private findUnreached({ ids, cascades = [] }: Relation): Subscriber[] {
     const reached = [ids[0]!, ...cascades.map(({ child }) => child)];
-    return this.subscribers(reached).filter(({ lane, tableId }) => {
+    return this.subscribers(reached).filter(({ lane, tableId, subscription }) => {
       const names = this.namesIn(lane);
       const above = (id: string) => cascadesBelow(id, cascades).some(({ child }) => child === tableId);
-      return lane.definition.publication || reached.some((id) => !names.has(id) && above(id));
+      return names.get(tableId) !== subscription.name || reached.some((id) => !names.has(id) && above(id));
     });
   }
 
@@ -131,16 +140,23 @@ export class Routes {
     );
   }
 
-  /** The lane's subscriptions, by their tables' ids. */
+  /** The lane's subscriptions that a cascade can be carried out on, by their tables' ids. */
   private namesIn(lane: Lane): Map<string, string> {
     return new Map(
-      this.all().flatMap((one) => (one.lane === lane ? [[one.tableId, one.subscription.name] as const] : [])),
+      this.all().flatMap((one) =>
+        one.lane === lane &&
+        !lane.definition.publication &&
+        !reshapes(one.subscription.reshaping) &&
+        !one.subscription.reshaping.peer
+          ? [[one.tableId, one.subscription.name] as const]
+          : [],
+      ),
     );
   }
 
   private cascadeRoutes(relation: Relation): Route[] {
     return this.subscribers(relation.ids)
-      .filter(({ lane }) => !lane.definition.publication)
+      .filter(({ lane, tableId, subscription }) => this.namesIn(lane).get(tableId) === subscription.name)
       .map((one) => {
         const names = this.namesIn(one.lane);
         const cascades = relation.cascades!.filter(({ parent, child }) => names.has(parent) && names.has(child));

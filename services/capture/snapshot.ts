@@ -6,6 +6,7 @@ import type { LogReaderId } from '../../libs/engines/source.ts';
 import { INSERT } from '../../libs/model/change.ts';
 import { QrelayError } from '../../libs/model/errors.ts';
 import type { Position } from '../../libs/model/position.ts';
+import { selects } from '../../libs/model/reshaping.ts';
 import { loggedColumns, type Table } from '../../libs/model/table.ts';
 import type { Logger } from '../../libs/runtime/log.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
@@ -13,6 +14,7 @@ import { SnapshotRows } from '../../libs/wire/snapshot-rows.ts';
 import type { Lane } from './lane.ts';
 import type { PublicationEncoder } from './publication-encoder.ts';
 import type { Readers } from './readers.ts';
+import { selectionOf, sinkFor } from './selecting.ts';
 import type { SourceCatalog } from './source-catalog.ts';
 
 export interface SnapshotJob {
@@ -64,7 +66,7 @@ export async function publishSnapshot({
   );
   const { position } = snapshot;
   await catchUpTo(position);
-  const transaction = { position, commitTime: Date.now() * 1000, id: 0n };
+  const transaction = { position, commitTime: Date.now() * 1000, id: 0n, isSnapshot: true };
   for (const [i, subscription] of subscriptions.entries()) {
     const table = tables[i];
     if (!table)
@@ -85,11 +87,13 @@ async function publishTable(
   lane: Lane,
   encoder: PublicationEncoder,
 ) {
-  // A column that is not published is not even read.
-  const columns = loggedColumns(table).filter(({ name }) => subscription.published?.columns?.includes(name) ?? true);
-  const relation = { ids: [table.id], columns: columns.map((column) => ({ ...column, identity: false })) };
+  // A column that is not published is not even read, unless a rule may need it.
+  const listed = selects(subscription.reshaping) ? undefined : subscription.published?.columns;
+  const columns = loggedColumns(table).filter(({ name }) => listed?.includes(name) ?? true);
+  const logged = { ids: [table.id], columns: columns.map((column) => ({ ...column, identity: false })) };
+  const relation = { ...logged, columns: selectionOf(lane, subscription, logged)?.columns ?? logged.columns };
   encoder.notice(subscription, relation, transaction, { kind: 'snapshot-start' });
-  const sink = encoder.table(subscription, relation);
+  const sink = sinkFor(lane, subscription, logged);
   await sendRows(reader, table, columns, lane, (image, end) => sink(transaction, INSERT, image, 0, end));
   encoder.notice(subscription, relation, transaction, { kind: 'snapshot-end' });
 }

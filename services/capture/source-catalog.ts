@@ -7,6 +7,7 @@ import type { Blueprint, LogReaderId } from '../../libs/engines/source.ts';
 import type { TableDefinition } from '../../libs/model/definition.ts';
 import { formatPosition, type Position } from '../../libs/model/position.ts';
 import { formatTableName, type TableName } from '../../libs/model/table.ts';
+import { isSelected } from '../../libs/reshape/selection.ts';
 import type { Logger } from '../../libs/runtime/log.ts';
 import type { Evolution } from '../../libs/schema/evolve.ts';
 import { type Followed, readDefinitions } from '../../libs/schema/followed.ts';
@@ -47,8 +48,19 @@ export class SourceCatalog {
     return tables.map(({ tableId }, i) => ({ tableId, table: found[i], from, until }));
   }
 
-  change({ name, dropColumns }: SourceSubscription, steps: SchemaStep[], blueprint?: Blueprint): SchemaChange {
-    const chosen = steps.map((step) => (step.kind === 'drop-column' ? { ...step, destroy: dropColumns } : step));
+  change(
+    { name, dropColumns, reshaping }: SourceSubscription,
+    steps: SchemaStep[],
+    blueprint?: Blueprint,
+  ): SchemaChange {
+    const chosen = steps.flatMap((step): SchemaStep[] => {
+      if (step.kind === 'drop-column') return [{ ...step, destroy: dropColumns }];
+      if (!('column' in step)) return [step];
+      const column = step.column.name.toLowerCase();
+      // A masked column's type at the target is the mask's.
+      const isMasked = Object.keys(reshaping.mask ?? {}).some((one) => one.toLowerCase() === column);
+      return isSelected(reshaping, column) && !isMasked ? [step] : [];
+    });
     return schemaChange(name, this.control.session.dialect, chosen, blueprint);
   }
 

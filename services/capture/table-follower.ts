@@ -40,6 +40,10 @@ export class TableFollower {
     return this.version.followed;
   }
 
+  get keyNames(): string[] {
+    return namesOf(this.followed.table, this.followed.key);
+  }
+
   /** The last look at the catalog found nothing that is still to be followed. */
   get isSettled(): boolean {
     const { table, inferred } = this.followed;
@@ -84,6 +88,10 @@ export class TableFollower {
       await this.take(transaction, infer(this.followed, relation, today, surprises ?? noSurprises()), today);
       isLast = isLaidOut;
     }
+  }
+
+  async lose(reason: string, { position }: Transaction): Promise<void> {
+    if (!this.subscription.outOfSync) await this.catalog.lose(this.queue, this.subscription, reason, position);
   }
 
   /** At a marker, every row so far is older than it, and no DDL from before the look at the catalog is still to come. */

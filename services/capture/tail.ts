@@ -43,6 +43,8 @@ export async function tail(config: Config, signal: AbortSignal, note: (text: str
           refreshOnly: false,
           dropColumns: false,
           dropTables: false,
+          reshaping: {},
+          echoNodes: [],
           published,
           layout,
         }));

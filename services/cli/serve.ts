@@ -13,6 +13,7 @@ import { openTransport } from '../../libs/transport/open.ts';
 import { runApply } from '../apply/service.ts';
 import { runCapture } from '../capture/service.ts';
 import { runAlerts } from '../jobs/alerts.ts';
+import { runReconciling } from '../jobs/reconciling.ts';
 import { runSchedules } from '../jobs/schedules.ts';
 import { runJobs } from '../jobs/service.ts';
 import { showLoadProgress } from './load-progress.ts';
@@ -72,6 +73,7 @@ export async function serve(
     if (maps.length > 0) scope.spawn(runApply(config, maps, transport, context).then(scope.end));
     if (sources.length > 0) scope.spawn(runCapture(config, sources, transport, context).then(scope.end));
     for (const run of jobs ? [runJobs, runSchedules, runAlerts] : []) scope.spawn(run(config, context));
+    if (jobs || (maps.length > 0 && !config.redis)) scope.spawn(runReconciling(config, context));
     if (maps.length > 0) scope.spawn(showLoadProgress({ ...config, queueMaps: maps }, scope.signal));
     await scope.ended;
   }).catch((error) => {

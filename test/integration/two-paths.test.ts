@@ -118,7 +118,14 @@ async function apply(
   { conflictRule, conflictAction, source, target },
   bytes: Buffer,
 ) {
-  const rules = { conflictRule, conflictAction, errorAction: 'stop-queue', okSqlStates: [], independent: false };
+  const rules = {
+    conflictRule,
+    conflictAction,
+    errorAction: 'stop-queue',
+    okSqlStates: [],
+    independent: false,
+    reshaping: {},
+  };
   const subscriptions = new Map(
     NAMES.map((name) => [name, { ...rules, name, key: TABLES[name], target: { schema: 'public', name } }]),
   );

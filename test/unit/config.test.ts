@@ -109,7 +109,6 @@ test.each([
   [FILE.replace('ods: postgres', 'ods: "postgres'), /^q.yaml:\d+: /],
   [FILE.replace('public.orders', 'a.b.c'), /^q.yaml:9: .*write schema.table/],
   [FILE.replace('public.orders', '*.*'), /quotes around a value that starts with "\*"/],
-  [`${FILE}  back:\n    source: ods\n    target: shop\n    subscriptions: [{ table: t }]`, /form a loop/],
   ['', /^q.yaml:1: databases: missing/],
 ])('a bad file is refused with its line and remedy, and without its password: %#', (text, message) => {
   expect(() => parse(text)).toThrow(UsageError);

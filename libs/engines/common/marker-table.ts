@@ -74,8 +74,11 @@ export class MarkerTable {
   }
 
   /** In a transaction of its own, unless one is given. */
-  async emit(db: Database, text: string, transaction?: SqlSession): Promise<void> {
-    if (!transaction) return db.transaction((session) => this.emit(db, text, session));
+  emit(db: Database, text: string, transaction?: SqlSession): Promise<void> {
+    return transaction ? this.add(transaction, text) : db.transaction((session) => this.add(session, text));
+  }
+
+  async add(transaction: SqlSession, text: string): Promise<void> {
     const id = randomUUID();
     await transaction.execute(sql`INSERT INTO ${this.table} (marker_id, body) VALUES (${id}, ${text})`);
     await transaction.execute(sql`DELETE FROM ${this.table} WHERE marker_id = ${id}`);

@@ -29,7 +29,7 @@ export async function planTables(
 /** A table with another engine's columns, NOT NULL, key and plain indexes, by way of the type model. */
 export function planPortableTable(
   dialect: Dialect,
-  { table, nameCase, indexes }: Blueprint,
+  { table, nameCase, indexes, ownTypes = {} }: Blueprint,
   name: TableName,
 ): TablePlan {
   const columns = loggedColumns(table);
@@ -37,7 +37,9 @@ export function planPortableTable(
   const list = (names: string[]) =>
     names.map((one) => dialect.quote(foldName(one, nameCase, dialect.nameCase))).join(', ');
   const lines = columns.map((column) => {
-    const type = dialect.typeFor(column, key.includes(column.name) ? key.length : 0);
+    const type = Object.hasOwn(ownTypes, column.name)
+      ? ownTypes[column.name]
+      : dialect.typeFor(column, key.includes(column.name) ? key.length : 0);
     return `${list([column.name])} ${type}${column.nullable ? '' : ' NOT NULL'}`;
   });
   const plan: TablePlan = { create: [], indexes: [], notices: [] };

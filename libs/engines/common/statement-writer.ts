@@ -7,9 +7,11 @@ import { SnapshotRows } from '../../wire/snapshot-rows.ts';
 import type { Dialect } from '../dialect.ts';
 import type { SqlSession } from '../engine.ts';
 import { DatabaseError, fault, type SqlRow } from '../engine.ts';
+import type { LogReaderId } from '../source.ts';
 import type { Miss, RowWriter } from '../target.ts';
 import type { SqlConnection } from './connection.ts';
 import { type Fitter, fitterOf } from './exact-values.ts';
+import { MarkerTable } from './marker-table.ts';
 import { type TextBatch, type TextRow, toTextBatch } from './text-batch.ts';
 
 const BULK_BYTES = 256 * 1024;
@@ -70,6 +72,10 @@ export abstract class StatementWriter<Connection extends SqlConnection> implemen
     const misses: Miss[][] = [];
     for (const batch of batches) misses.push(await this.probeBatch(this.read(batch, images)));
     return misses;
+  }
+
+  mark(reader: LogReaderId, text: string): Promise<void> {
+    return new MarkerTable(this.dialect, reader).add(this, text);
   }
 
   async attempt(body: () => Promise<void>, afterwards?: 'undo'): Promise<void> {

@@ -2,6 +2,7 @@ import { escape as escapeValue } from 'sql-escaper';
 import sql from 'sql-template-tag';
 import type { TableName } from '../../model/table.ts';
 import type { Dialect } from '../dialect.ts';
+import { routines } from './routines.ts';
 import { typeFor } from './types.ts';
 
 export type Flavour = 'mysql' | 'mariadb';
@@ -33,6 +34,7 @@ export function dialectOf(flavour: Flavour, database: string): Dialect {
       serial: 'bigint NOT NULL AUTO_INCREMENT',
     },
     typeFor,
+    routines,
     transactionalDdl: false,
     createSchema: (schema) => `CREATE DATABASE ${quote(schema)}`,
     createTable: (table, definitions) =>

@@ -11,6 +11,7 @@ import { MyCutover } from './cutover.ts';
 import type { MyDatabase } from './database.ts';
 import { qualified, quote } from './dialect.ts';
 import { type Account, mayRun, readAccount } from './privileges.ts';
+import { MyVersioning } from './versioning.ts';
 
 const MAX_NAME_CHARACTERS = 64;
 const OLDEST_VERSIONS = { mysql: [80019, 'MySQL 8.0.19'], mariadb: [100510, 'MariaDB 10.5.10'] } as const;
@@ -38,9 +39,11 @@ export function storageProblems(table: MyTable): Problem[] {
 
 export class MyTarget implements Target {
   readonly cutover: MyCutover;
+  readonly versioning: MyVersioning;
 
   constructor(private readonly db: MyDatabase) {
     this.cutover = new MyCutover(db);
+    this.versioning = new MyVersioning(db);
   }
 
   async check(tables: Table[]): Promise<Problem[]> {

@@ -3,6 +3,7 @@ import { QrelayError } from '../../model/errors.ts';
 import type { Micros } from '../../model/time.ts';
 import { readInt32, readUint64 } from '../../wire/byte-writer.ts';
 import type { LogHandler, Relation } from '../source.ts';
+import { MARK } from '../source.ts';
 import { readCString, readTime } from './frames.ts';
 import type { LoggedRelation, RelationLookup } from './relations.ts';
 
@@ -15,6 +16,8 @@ const MESSAGE = 0x4d;
 const ORIGIN = 0x4f;
 const TYPE = 0x59;
 const STREAM_ABORT = 0x41;
+/** Under this, applications mark their transactions for every reader. */
+const MARK_PREFIX = 'qrelay';
 
 export class PgOutputDecoder {
   inTransaction = false;
@@ -58,6 +61,8 @@ export class PgOutputDecoder {
         const [prefix, lengthAt] = readCString(bytes, at + 9);
         if (bytes[at] === 1 && prefix === this.markerPrefix) {
           this.handler.marker(bytes.toString('utf8', lengthAt + 4, end));
+        } else if (bytes[at] === 1 && prefix === MARK_PREFIX) {
+          this.handler.marker(`${MARK}${bytes.toString('utf8', lengthAt + 4, end)}`);
         }
         return;
       }

@@ -12,6 +12,7 @@ import { qualified, quote } from './dialect.ts';
 import { OLDEST_VERSION } from './source-checks.ts';
 import { serverFacts } from './source-facts.ts';
 import { MAX_NAME_BYTES, TablePlanner } from './table-planner.ts';
+import { PgVersioning } from './versioning.ts';
 
 /** Keeps ordinary triggers and foreign keys from acting a second time. Returns whether the role may ask for that. */
 export async function becomeReplica(session: SqlSession): Promise<boolean> {
@@ -30,9 +31,11 @@ export async function hasRows(session: SqlSession, table: Table): Promise<boolea
 
 export class PgTarget implements Target {
   readonly cutover: PgCutover;
+  readonly versioning: PgVersioning;
 
   constructor(private readonly db: PgDatabase) {
     this.cutover = new PgCutover(db);
+    this.versioning = new PgVersioning(db);
   }
 
   async check(existing: Table[]): Promise<Problem[]> {

@@ -8,15 +8,18 @@ import type { Table, TableName } from '../../model/table.ts';
 import { ByteWriter } from '../../wire/byte-writer.ts';
 import type { ConnectOptions } from '../engine.ts';
 import { hasState } from '../engine.ts';
+import type { LogReaderId } from '../source.ts';
 import type { Miss, RowWriter } from '../target.ts';
 import { describeTables, type PgTable, rowsOf } from './catalog.ts';
 import { closeClient, openClient, PgSession } from './client.ts';
-import { qualified, quote } from './dialect.ts';
+import { literal, qualified, quote } from './dialect.ts';
 import { encodeArrays, encodeCopy, rowBytes } from './encode.ts';
 import { rethrow } from './errors.ts';
 import { Pipeline, type Statement, type StatementResult } from './pipeline.ts';
+import { slotName } from './slot.ts';
 import { columnList, probeTemplate, type Template, writeTemplate } from './statements.ts';
 import { becomeReplica, hasRows } from './target.ts';
+import { APPLY_SETTING } from './versioning.ts';
 
 /** COPY costs more to start than a prepared INSERT, and less for each row. */
 const COPY_FROM_ROWS = 50;
@@ -27,7 +30,7 @@ const DIVISION_BY_ZERO = '22012';
 
 /** Triggers that do fire see the search path that their authors expect. */
 const WRITER_SETTINGS = `RESET search_path; SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan;
-  SET work_mem = '32MB'`;
+  SET work_mem = '32MB'; SET ${APPLY_SETTING} = on`;
 
 export class PgWriter extends PgSession implements RowWriter {
   private readonly pipeline: Pipeline;
@@ -83,6 +86,11 @@ export class PgWriter extends PgSession implements RowWriter {
             : null,
       })),
     );
+  }
+
+  async mark(reader: LogReaderId, text: string): Promise<void> {
+    this.begin();
+    this.prelude.push(`SELECT pg_logical_emit_message(true, ${literal(slotName(reader))}, ${literal(text)}::text)`);
   }
 
   async attempt(body: () => Promise<void>, afterwards?: 'undo'): Promise<void> {

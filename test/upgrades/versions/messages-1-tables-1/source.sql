@@ -88,6 +88,8 @@ CREATE TABLE asn.ibmqrep_subs (
     refresh_only text DEFAULT 'N'::text,
     drop_columns text DEFAULT 'N'::text,
     drop_tables text DEFAULT 'N'::text,
+    reshaping text,
+    echo_nodes jsonb,
     options jsonb,
     layout jsonb,
     snapshot text,
@@ -101,6 +103,11 @@ CREATE TABLE asn.qrelay_capalerts (
     qname text NOT NULL,
     revision bigint NOT NULL,
     alerts jsonb NOT NULL
+);
+CREATE TABLE asn.qrelay_capdefinitions (
+    database_alias text NOT NULL,
+    name text NOT NULL,
+    definition text
 );
 CREATE TABLE asn.qrelay_capruns (
     qname text NOT NULL,
@@ -172,17 +179,17 @@ CREATE TABLE public.visits (
     page text
 );
 ALTER TABLE ONLY public.visits REPLICA IDENTITY FULL;
-INSERT INTO asn.ibmqrep_captrace VALUES (1, '2027-01-02 17:43:00.385985+00', 'INFO', 'Capturing from from for recorded.');
-INSERT INTO asn.ibmqrep_sendqueues VALUES ('qrelay.recorded', 'recorded', 'b617cc972f1e2a73', 'C', 'A', '2027-01-02 17:42:58.271096+00', NULL, 1, 1, NULL, '[{"load": "auto", "table": "public.*", "dropTables": false, "dropColumns": false, "errorAction": "stop-queue", "independent": false, "okSqlStates": [], "refreshOnly": false, "conflictRule": "K", "conflictAction": "ignore"}]', NULL, NULL, 1, '00000000000000000000000001e6a518', '00000000000000000000000001e6a677', 'file');
-INSERT INTO asn.ibmqrep_signal VALUES ('2027-01-02 17:43:02.831513+00', 'CMD', 'CAPSTART', 'public.paused', 'C', '00000000000000000000000001e6a518', 1);
-INSERT INTO asn.ibmqrep_subs VALUES ('qrelay.recorded', 'public.paused', 'public', 'paused', 'public', 'paused', 'U', 'I', 'A', '2027-01-02 17:43:00.381077+00', NULL, '16398', '[]', '00000000000000000000000001e59487', NULL, 'N', 'N', 'N', NULL, NULL, NULL, 'file');
-INSERT INTO asn.ibmqrep_subs VALUES ('qrelay.recorded', 'public.visits', 'public', 'visits', 'public', 'visits', 'U', 'I', 'A', '2027-01-02 17:43:00.381077+00', NULL, '16393', '[]', '00000000000000000000000001e59487', NULL, 'N', 'N', 'N', NULL, NULL, NULL, 'file');
-INSERT INTO asn.ibmqrep_subs VALUES ('qrelay.recorded', 'public.orders', 'public', 'orders', 'public', 'orders', 'U', 'I', 'A', '2027-01-02 17:43:00.381077+00', NULL, '16386', '[]', '00000000000000000000000001e59487', NULL, 'N', 'N', 'N', NULL, NULL, NULL, 'file');
+INSERT INTO asn.ibmqrep_captrace VALUES (1, '2027-01-03 02:06:22.896758+00', 'INFO', 'Capturing from from for recorded.');
+INSERT INTO asn.ibmqrep_sendqueues VALUES ('qrelay.recorded', 'recorded', 'e989e4ef2d1bf394', 'C', 'A', '2027-01-03 02:06:22.207419+00', NULL, 1, 1, NULL, '[{"load": "auto", "table": "public.*", "dropTables": false, "dropColumns": false, "errorAction": "stop-queue", "independent": false, "okSqlStates": [], "refreshOnly": false, "conflictRule": "K", "conflictAction": "ignore"}]', NULL, NULL, 1, '00000000000000000000000001e75c48', '00000000000000000000000001e75da7', 'file');
+INSERT INTO asn.ibmqrep_signal VALUES ('2027-01-03 02:06:24.131355+00', 'CMD', 'CAPSTART', 'public.paused', 'C', '00000000000000000000000001e75c48', 1);
+INSERT INTO asn.ibmqrep_subs VALUES ('qrelay.recorded', 'public.paused', 'public', 'paused', 'public', 'paused', 'U', 'I', 'A', '2027-01-03 02:06:22.886581+00', NULL, '16398', '[]', '00000000000000000000000001e649bf', NULL, 'N', 'N', 'N', NULL, '[]', NULL, NULL, NULL, 'file');
+INSERT INTO asn.ibmqrep_subs VALUES ('qrelay.recorded', 'public.visits', 'public', 'visits', 'public', 'visits', 'U', 'I', 'A', '2027-01-03 02:06:22.886581+00', NULL, '16393', '[]', '00000000000000000000000001e649bf', NULL, 'N', 'N', 'N', NULL, '[]', NULL, NULL, NULL, 'file');
+INSERT INTO asn.ibmqrep_subs VALUES ('qrelay.recorded', 'public.orders', 'public', 'orders', 'public', 'orders', 'U', 'I', 'A', '2027-01-03 02:06:22.886581+00', NULL, '16386', '[]', '00000000000000000000000001e649bf', NULL, 'N', 'N', 'N', NULL, '[]', NULL, NULL, NULL, 'file');
 INSERT INTO asn.qrelay_alterations VALUES ('16393', 'DEFAULT');
-INSERT INTO asn.qrelay_installations VALUES ('default', 'b617cc972f1e2a73', NULL, '00000000000000000000000001e6a677', 2);
-INSERT INTO asn.qrelay_table_versions VALUES ('qrelay.recorded', 'public.paused', 0, '00000000000000000000000001e59487', '{"followed": {"key": ["1"], "owed": [], "empty": [], "table": {"keys": [["1"]], "name": "paused", "slots": 1, "schema": "public", "stores": {"16398": {"file": "16398", "stamp": "726"}}, "columns": [{"id": "1", "kind": "integer", "name": "id", "size": 4, "type": "integer", "stamp": "726", "typeId": "23 -1", "oldRows": null, "nullable": false, "generated": false}], "partitions": [], "constraints": [{"name": "paused_pkey", "rule": "d83d8c92b2c54ceb42122af0fed30aba", "unique": ["1"]}]}, "hidden": [], "dropped": [], "tableId": "16398", "inferred": false}}');
-INSERT INTO asn.qrelay_table_versions VALUES ('qrelay.recorded', 'public.visits', 2, '00000000000000000000000001e68838', '{"followed": {"key": [], "owed": [], "empty": [], "table": {"keys": [], "name": "visits", "slots": 1, "schema": "public", "stores": {"16393": {"file": "16703", "stamp": "796"}}, "columns": [{"id": "1", "kind": "text", "name": "page", "type": "text", "stamp": "726", "typeId": "25 -1", "oldRows": null, "nullable": true, "generated": false}], "partitions": [], "constraints": []}, "hidden": [], "dropped": [], "tableId": "16393", "inferred": false}}');
-INSERT INTO asn.qrelay_table_versions VALUES ('qrelay.recorded', 'public.orders', 2, '00000000000000000000000001e688b8', '{"followed": {"key": ["1"], "owed": [], "empty": [], "table": {"keys": [["1"]], "name": "orders", "slots": 6, "schema": "public", "stores": {"16386": {"file": "16386", "stamp": "797"}}, "columns": [{"id": "1", "kind": "integer", "name": "id", "size": 4, "type": "integer", "stamp": "726", "typeId": "23 -1", "oldRows": null, "nullable": false, "generated": false}, {"id": "2", "kind": "decimal", "name": "total", "type": "numeric", "stamp": "726", "typeId": "1700 -1", "oldRows": null, "nullable": true, "generated": false}, {"id": "3", "kind": "text", "name": "note", "type": "text", "stamp": "726", "typeId": "25 -1", "oldRows": null, "nullable": true, "generated": false}, {"id": "4", "kind": "timestamptz", "name": "at", "type": "timestamp with time zone", "scale": 6, "stamp": "726", "typeId": "1184 -1", "oldRows": null, "nullable": true, "generated": false}, {"id": "5", "kind": "binary", "name": "photo", "type": "bytea", "stamp": "726", "typeId": "17 -1", "oldRows": null, "nullable": true, "generated": false}, {"id": "6", "kind": "text", "name": "state", "type": "text", "stamp": "797", "typeId": "25 -1", "oldRows": "new", "nullable": true, "generated": false, "expression": "e04c150c5915b40d0f5ee01979c0d059"}], "partitions": [], "constraints": [{"name": "orders_pkey", "rule": "d83d8c92b2c54ceb42122af0fed30aba", "unique": ["1"]}]}, "hidden": [], "dropped": [], "tableId": "16386", "inferred": false}}');
+INSERT INTO asn.qrelay_installations VALUES ('default', 'e989e4ef2d1bf394', NULL, '00000000000000000000000001e75da7', 2);
+INSERT INTO asn.qrelay_table_versions VALUES ('qrelay.recorded', 'public.paused', 0, '00000000000000000000000001e649bf', '{"followed": {"key": ["1"], "owed": [], "empty": [], "table": {"keys": [["1"]], "name": "paused", "slots": 1, "schema": "public", "stores": {"16398": {"file": "16398", "stamp": "726"}}, "columns": [{"id": "1", "kind": "integer", "name": "id", "size": 4, "type": "integer", "stamp": "726", "typeId": "23 -1", "oldRows": null, "nullable": false, "generated": false}], "partitions": [], "constraints": [{"name": "paused_pkey", "rule": "d83d8c92b2c54ceb42122af0fed30aba", "unique": ["1"]}]}, "hidden": [], "dropped": [], "tableId": "16398", "inferred": false}}');
+INSERT INTO asn.qrelay_table_versions VALUES ('qrelay.recorded', 'public.visits', 2, '00000000000000000000000001e73f68', '{"followed": {"key": [], "owed": [], "empty": [], "table": {"keys": [], "name": "visits", "slots": 1, "schema": "public", "stores": {"16393": {"file": "16718", "stamp": "796"}}, "columns": [{"id": "1", "kind": "text", "name": "page", "type": "text", "stamp": "726", "typeId": "25 -1", "oldRows": null, "nullable": true, "generated": false}], "partitions": [], "constraints": []}, "hidden": [], "dropped": [], "tableId": "16393", "inferred": false}}');
+INSERT INTO asn.qrelay_table_versions VALUES ('qrelay.recorded', 'public.orders', 2, '00000000000000000000000001e73fe8', '{"followed": {"key": ["1"], "owed": [], "empty": [], "table": {"keys": [["1"]], "name": "orders", "slots": 6, "schema": "public", "stores": {"16386": {"file": "16386", "stamp": "797"}}, "columns": [{"id": "1", "kind": "integer", "name": "id", "size": 4, "type": "integer", "stamp": "726", "typeId": "23 -1", "oldRows": null, "nullable": false, "generated": false}, {"id": "2", "kind": "decimal", "name": "total", "type": "numeric", "stamp": "726", "typeId": "1700 -1", "oldRows": null, "nullable": true, "generated": false}, {"id": "3", "kind": "text", "name": "note", "type": "text", "stamp": "726", "typeId": "25 -1", "oldRows": null, "nullable": true, "generated": false}, {"id": "4", "kind": "timestamptz", "name": "at", "type": "timestamp with time zone", "scale": 6, "stamp": "726", "typeId": "1184 -1", "oldRows": null, "nullable": true, "generated": false}, {"id": "5", "kind": "binary", "name": "photo", "type": "bytea", "stamp": "726", "typeId": "17 -1", "oldRows": null, "nullable": true, "generated": false}, {"id": "6", "kind": "text", "name": "state", "type": "text", "stamp": "797", "typeId": "25 -1", "oldRows": "new", "nullable": true, "generated": false, "expression": "e04c150c5915b40d0f5ee01979c0d059"}], "partitions": [], "constraints": [{"name": "orders_pkey", "rule": "d83d8c92b2c54ceb42122af0fed30aba", "unique": ["1"]}]}, "hidden": [], "dropped": [], "tableId": "16386", "inferred": false}}');
 INSERT INTO asn.qrelay_versions VALUES ('source', 1);
 INSERT INTO public.orders VALUES (4, 1.50, 'é 😀', '2024-05-06 07:08:09.000001+00', '\x00ff', 'new');
 INSERT INTO public.orders VALUES (5, NULL, NULL, NULL, NULL, 'new');
@@ -356,6 +363,8 @@ ALTER TABLE ONLY asn.qrelay_alterations
     ADD CONSTRAINT qrelay_alterations_pkey PRIMARY KEY (table_id);
 ALTER TABLE ONLY asn.qrelay_capalerts
     ADD CONSTRAINT qrelay_capalerts_pkey PRIMARY KEY (qname);
+ALTER TABLE ONLY asn.qrelay_capdefinitions
+    ADD CONSTRAINT qrelay_capdefinitions_pkey PRIMARY KEY (database_alias, name);
 ALTER TABLE ONLY asn.qrelay_capruns
     ADD CONSTRAINT qrelay_capruns_pkey PRIMARY KEY (qname, schedule_name, run_number);
 ALTER TABLE ONLY asn.qrelay_capschedules

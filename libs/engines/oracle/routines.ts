@@ -1,0 +1,32 @@
+import sql, { join, raw } from 'sql-template-tag';
+import type { Column } from '../../model/table.ts';
+import { CODE_SIGNAL, codeOfBlock, counts, plainValue } from '../common/routines.ts';
+import type { Routines } from '../dialect.ts';
+import { bind } from './expressions.ts';
+
+const BASE_TYPES: Record<string, string> = { float: 'BINARY_DOUBLE', binary: 'RAW', timestamp: 'TIMESTAMP' };
+const KINDS: Record<string, Column['kind']> = { boolean: 'integer', date: 'timestamp', other: 'text' };
+
+const parameter: Routines['parameter'] = (type, value) => {
+  if (value === null) return raw('NULL');
+  const kind = KINDS[type.kind] ?? type.kind;
+  return bind({ kind, baseType: BASE_TYPES[kind] ?? 'VARCHAR2' } as Column, plainValue(type, value));
+};
+
+export const routines: Routines = {
+  parameter,
+  call(session, procedure, code, values) {
+    const list = join([raw('code'), ...values.map((value) => parameter(...value))]);
+    return codeOfBlock(
+      session,
+      sql`DECLARE code NUMBER := ${raw(String(code))}; BEGIN ${raw(session.dialect.table(procedure))}(${list});
+        IF code NOT IN (0, ${raw(String(code))}) THEN RAISE_APPLICATION_ERROR(-20000, '${raw(CODE_SIGNAL)}' || code); END IF; END;`,
+    );
+  },
+  countParameters: (session, { schema, name }) =>
+    counts(
+      session,
+      sql`SELECT COUNT(*) AS total FROM all_arguments
+        WHERE owner = ${schema} AND object_name = ${name} AND package_name IS NULL AND data_level = 0 GROUP BY object_id`,
+    ),
+};

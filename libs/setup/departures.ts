@@ -1,0 +1,36 @@
+import { sourceNames } from '../config/config.ts';
+import { readInstallation } from '../control/installations.ts';
+import { controlVersion } from '../control/migrate.ts';
+import { readReceiveQueues } from '../control/receive-queues.ts';
+import type { SendQueue } from '../control/send-queues.ts';
+import { readSendQueues } from '../control/send-queues.ts';
+import { removeReceiveQueue } from '../control/targets.ts';
+import type { Connections } from '../operations/connections.ts';
+import { planSourceRemoval } from '../operations/teardown.ts';
+import type { Plan } from './plan.ts';
+import { planQueueRemoval } from './prune.ts';
+
+/** Lets go of each database that was a peer and is no longer named under `nodes:`. Its tables and rows stay. */
+export async function planDepartures(connections: Connections, plan: Plan): Promise<void> {
+  const { config } = connections;
+  const groups = new Set(config.queueMaps.flatMap(({ group }) => (group?.kind === 'peers' ? group.name : [])));
+  for (const { name, hasUrl } of groups.size > 0 ? config.databases.values() : []) {
+    if (!hasUrl || sourceNames(config).includes(name)) continue;
+    const control = await connections.control(name);
+    const installation =
+      (await controlVersion(control, 'source')) > 0 ? await readInstallation(control, config.installation) : undefined;
+    const queues = installation ? await readSendQueues(control, installation.id) : [];
+    const isPeers = ({ subscriptions }: SendQueue) =>
+      subscriptions.some(({ reshaping }) => groups.has(reshaping.peer?.group ?? ''));
+    if (queues.length === 0 || !queues.every(isPeers)) continue;
+    await planSourceRemoval(plan, name, control, config.installation);
+    for (const other of sourceNames(config)) {
+      const at = await connections.control(other);
+      const fed =
+        (await controlVersion(at, 'target')) > 0 ? await readReceiveQueues(at, { installation: installation!.id }) : [];
+      for (const map of fed)
+        plan.does(other, `Remove the queue map ${map.name}; its tables stay`, () => removeReceiveQueue(at, map.queue));
+    }
+    for (const sent of queues) await planQueueRemoval(plan, config, sent);
+  }
+}

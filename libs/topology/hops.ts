@@ -1,0 +1,127 @@
+import { createHash } from 'node:crypto';
+import type { QueueMapConfig } from '../config/config.ts';
+import type { SubscriptionRule } from '../config/schema.ts';
+import { exactPattern } from '../config/table-pattern.ts';
+import type { Database, ListedTable } from '../engines/engine.ts';
+import type { Findings } from '../model/reshaping.ts';
+import { formatTableName, type TableName } from '../model/table.ts';
+import { TOMBSTONE_PREFIX } from '../model/versions.ts';
+import { resolveTables } from '../setup/resolve-tables.ts';
+import { targetNameOf } from '../setup/target-name.ts';
+
+/** A database on a loop of queue maps. */
+export interface Site {
+  db: Database;
+  tables: ListedTable[];
+}
+
+/** One subscription, as a step on a change's way. */
+export interface Hop {
+  map: QueueMapConfig;
+  rule: SubscriptionRule;
+  table: TableName;
+  target: TableName;
+  /** The two tables, each with its database's name in front. */
+  from: string;
+  to: string;
+  findings: Pick<Findings, 'twoWay' | 'peer'>;
+}
+
+export const hasTable = ({ tables }: Site, wanted: TableName) =>
+  tables.some(({ schema, name }) => schema === wanted.schema && name === wanted.name);
+
+export function tombstonesOf({ schema, name }: TableName): TableName {
+  const stem = Buffer.byteLength(name) <= 48 ? name : createHash('sha256').update(name).digest('hex').slice(0, 16);
+  return { schema, name: `${TOMBSTONE_PREFIX}${stem}` };
+}
+
+function hop(map: QueueMapConfig, rule: SubscriptionRule, table: TableName, target: TableName, findings = {}): Hop {
+  return {
+    map,
+    rule,
+    table,
+    target,
+    findings,
+    from: `${map.source}/${formatTableName(table)}`,
+    to: `${map.target}/${formatTableName(target)}`,
+  };
+}
+
+const exactly = (rule: SubscriptionRule, table: TableName, target: TableName, name?: string): SubscriptionRule => ({
+  ...rule,
+  table: exactPattern(table),
+  target: exactPattern(target),
+  match: undefined,
+  except: undefined,
+  name: rule.name && name,
+});
+
+/** Resolves the maps' rules by name, on the tables that are there and those that setup will create. */
+export function findHops(maps: QueueMapConfig[], sites: Map<string, Site>): Hop[] {
+  const place = (table: TableName, setting: string | undefined, from: string, to: string) =>
+    targetNameOf(
+      table,
+      setting,
+      { from: sites.get(from)!.db.dialect, to: sites.get(to)!.db.dialect },
+      sites.get(to)!.tables,
+    );
+  let hops: Hop[] = [];
+  const match = (rules: SubscriptionRule[], at: string) => {
+    const site = sites.get(at)!;
+    const coming = hops.filter(
+      ({ map, target, findings }) => map.target === at && !findings.peer && !hasTable(site, target),
+    );
+    const unique = new Map(coming.map(({ to, target }) => [to, target]));
+    return resolveTables(rules, [...site.tables, ...unique.values()], [], site.db.dialect.defaultSchema).matches;
+  };
+  const hopsOf = (map: QueueMapConfig): Hop[] => {
+    const { group, source, target, subscriptions } = map;
+    if (!group)
+      return match(subscriptions, source).map(({ table, rule }) =>
+        hop(map, rule, table, place(table, rule.target, source, target)),
+      );
+    if (group.kind === 'bidirectional') {
+      const [first, second] = group.nodes as [string, string];
+      return match(subscriptions, first).map(({ name, table, rule }) => {
+        const twin = place(table, rule.target, first, second);
+        const own = {
+          ...rule,
+          resolve:
+            rule.resolve === undefined || typeof rule.resolve === 'string'
+              ? group.winner === source
+                ? 'source'
+                : 'target'
+              : rule.resolve,
+        } as const;
+        return source === first
+          ? hop(map, exactly(own, table, twin, name), table, twin)
+          : hop(map, exactly({ ...own, load: 'none' }, twin, table, name), twin, table);
+      });
+    }
+    // A node that is joining may have no tables yet.
+    const first = group.nodes.find((node) => match(subscriptions, node).length > 0) ?? group.nodes[0]!;
+    return match(subscriptions, first).flatMap(({ name, table, rule }) => {
+      const [from, to] = [source, target].map((node) => place(table, undefined, first, node)) as [TableName, TableName];
+      const [buried, burying] = [tombstonesOf(from), tombstonesOf(to)];
+      // Sums would be wrong if rows came by two ways.
+      const own = { ...rule, conflictRule: 'A', load: rule.delta && source !== first ? 'none' : rule.load } as const;
+      const graves = {
+        ...own,
+        delta: undefined,
+        name: undefined,
+        operations: ['insert', 'update'],
+      } satisfies SubscriptionRule;
+      return [
+        hop(map, exactly(own, from, to, name), from, to, { peer: { group: group.name, role: 'rows', twin: burying } }),
+        hop(map, exactly(graves, buried, burying), buried, burying, {
+          peer: { group: group.name, role: 'tombstones', twin: to },
+        }),
+      ];
+    });
+  };
+  for (let round = 0, known = -1; hops.length > known && round <= maps.length; round++) {
+    known = hops.length;
+    hops = maps.flatMap(hopsOf);
+  }
+  return hops;
+}
