@@ -106,7 +106,9 @@ export function conditionalWrite(
       checksChanged || target.immutable.length > 0 ? images.clone(change.values, target.columns.length) : change.values;
   if (before === NO_IMAGE) change.key = change.values;
   else if (movesKey(change, images)) change.newKey = wholeRow(change, route, images);
-  if (checksChanged) keepChangedOnly(change, images);
+  // A row must not take a difference along to another key unseen, where the two ends are to agree.
+  if (checksChanged && change.newKey !== NO_IMAGE && target.subscription.reshaping.twoWay) change.check = before;
+  else if (checksChanged) keepChangedOnly(change, images);
   if (target.immutable.length > 0) spareImmutable(change, before, images);
   return change;
 }

@@ -61,8 +61,11 @@ export function resolve(
   });
   // Someone may write the row between the test and this write.
   const guarded = (writes: Write[]) => writes.map((write) => guard(write, change, finding, images));
-  if (hasSums && agreesBut(sums, change, found!, images))
-    return { writes: guarded([update({ ...images.values(target, change.values), ...sums }, change.newKey)]) };
+  if (hasSums && agreesBut(sums, change, found!, images)) {
+    const writes = guarded([update({ ...images.values(target, change.values), ...sums }, change.newKey)]);
+    // A difference that the row takes along to another key must be looked for there.
+    return { status: change.newKey === NO_IMAGE ? undefined : 'forced', writes };
+  }
   const winner = reshaping.resolve
     ? winnerOf(change, before, after, found ?? finding.occupant ?? null, tools)
     : conflictAction;
@@ -93,7 +96,7 @@ function agreesBut(sums: RowValues, { target, check }: Change, found: RowValues,
 
 function guard(write: Write, change: Change, { found, occupant }: Finding, images: Images): Write {
   if (write.kind === 'insert') return write;
-  const row = found && (write.key === change.key || change.kind === 'insert') ? found : occupant;
+  const row = change.kind === 'insert' || write.key === change.key ? found : occupant;
   return { ...write, check: row ? images.of(change.target, row) : change.check };
 }
 

@@ -3,6 +3,8 @@ import { imagesOf } from '../changes/images.ts';
 import { notOneRow } from '../changes/row-store.ts';
 import { isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
+import { trailOf } from '../jobs/connect.ts';
+import type { JobContext } from '../jobs/job.ts';
 import { type Batch, type BoundTable, NO_IMAGE, type WriteKind } from '../model/batch.ts';
 import type { Finding } from './differences.ts';
 import type { TablePair } from './table-pair.ts';
@@ -10,7 +12,7 @@ import type { TablePair } from './table-pair.ts';
 const ORDER: WriteKind[] = ['delete', 'update', 'insert'];
 
 /** Writes what makes the target's rows the expected ones, and commits nothing. Those that it refuses get an `error`. */
-export async function repair(writer: RowWriter, pair: TablePair, findings: Finding[]): Promise<void> {
+async function repair(writer: RowWriter, pair: TablePair, findings: Finding[]): Promise<void> {
   const attempt = async (some: Finding[], replace: boolean) => {
     try {
       await writer.attempt(() => write(writer, pair, some, replace));
@@ -82,4 +84,16 @@ async function write(writer: RowWriter, pair: TablePair, findings: Finding[], re
     imagesOf(findings.flatMap(({ expected, found }) => [(expected ?? found)!, (found ?? expected)!])),
   );
   if (!allMet(ordered, counts)) throw notOneRow();
+}
+
+/** A repair that the target's own log shows as replicated, so that it is not sent back. */
+export async function repairMarked(
+  context: Pick<JobContext, 'control' | 'map'>,
+  writer: RowWriter,
+  pair: TablePair,
+  findings: Map<string, Finding>,
+) {
+  if (findings.size === 0) return;
+  await (await trailOf(context, pair.subscription))?.mark(writer);
+  await repair(writer, pair, [...findings.values()]);
 }

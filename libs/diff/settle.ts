@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import { givingWay } from '../changes/give-way.ts';
 import { Control } from '../control/control.ts';
 import { moveCheckpoint } from '../control/receive-queues.ts';
 import { TARGETS } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
-import { openWriter, readCapture, trailOf } from '../jobs/connect.ts';
+import { openWriter, readCapture } from '../jobs/connect.ts';
 import type { JobContext } from '../jobs/job.ts';
 import { STATE_CODES } from '../model/subscription.ts';
 import { formatTableName, type Table } from '../model/table.ts';
@@ -13,7 +14,7 @@ import { watchRows } from '../topology/resting-rows.ts';
 import type { Finding } from './differences.ts';
 import { Holder, type Moment, NotFlowing } from './hold.ts';
 import { findingsIn, lookUp } from './look-up.ts';
-import { repair } from './repair.ts';
+import { repairMarked } from './repair.ts';
 import type { Readers } from './scan.ts';
 import type { Row, TablePair } from './table-pair.ts';
 
@@ -124,10 +125,7 @@ async function settlePage(
   const isOrdered = moment !== undefined || pair.subscription.refreshOnly;
   const exact = isOrdered && (await control.select(TARGETS, active, { columns: 'subname', lock: true })).length > 0;
   const findings = await lookUp(pair, { ...readers, source: moment?.source ?? readers.source }, keys, writer);
-  if (exact && repairs && findings.size > 0) {
-    await (await trailOf(context, pair.subscription))?.mark(writer);
-    await repair(writer, pair, [...findings.values()]);
-  }
+  if (exact && repairs) await repairMarked(context, writer, pair, findings);
   await record(control, findings, exact);
   if (!exact || !moment) return writer.commit();
   if (!(await writer.commitIf(moveCheckpoint(control, queue, moment.position, moment.position))))
@@ -147,10 +145,7 @@ async function settleAtRest(
     watchRows(connections, pair, readers, keys, writer, context.scope.signal),
   );
   const findings = findingsIn(pair, resting);
-  if (repairs && findings.size > 0) {
-    await (await trailOf(context, pair.subscription))?.mark(writer);
-    await repair(writer, pair, [...findings.values()]);
-  }
+  if (repairs) await givingWay(writer, () => repairMarked(context, writer, pair, findings));
   await record(control, findings, true, findingsIn(pair, moving));
   await writer.commit();
 }

@@ -43,6 +43,8 @@ export interface RowWriter extends SqlSession {
   probe(batches: Batch[], images: RowImages): Promise<Miss[][]>;
   /** Adds a marker for a reader of this database's log, ahead of whatever is written next. */
   mark(reader: LogReaderId, text: string): Promise<void>;
+  /** Until the transaction ends, a statement that waits this long for a lock fails. */
+  limitLockWaits?(ms: number): void;
   /** Undoes what `body` wrote if it throws, or in any case if asked to. The transaction goes on. */
   attempt(body: () => Promise<void>, afterwards?: 'undo'): Promise<void>;
   /** Commits durably if the statement changes exactly one row, and rolls back otherwise. */

@@ -1,4 +1,5 @@
 import { ChangeSet, type Destination } from '../changes/change-set.ts';
+import { givingWay } from '../changes/give-way.ts';
 import { Router } from '../changes/routes.ts';
 import type { Trail } from '../changes/trail.ts';
 import { Control } from '../control/control.ts';
@@ -43,9 +44,13 @@ export class ReshapedLoad {
   }
 
   copy(chunk: Chunk, reader: SnapshotReader): Promise<void> {
+    const { writer } = this.destination;
     const columns = this.pair.reshaped!.selection.inputs.map(({ name }) => name);
     return reader.read(chunk, columns, async (lines) => {
-      for await (const records of this.records.read(lines)) await this.write(records);
+      for await (const records of this.records.read(lines))
+        await (this.pair.subscription.reshaping.peer
+          ? givingWay(writer, () => this.write(records))
+          : this.write(records));
     });
   }
 

@@ -1,4 +1,5 @@
 import sql, { join } from 'sql-template-tag';
+import { givingWay } from '../changes/give-way.ts';
 import { notOneRow } from '../changes/row-store.ts';
 import { databaseOf, loopingMaps, type QueueMapConfig } from '../config/config.ts';
 import { Control } from '../control/control.ts';
@@ -8,7 +9,7 @@ import { rowFromJson } from '../control/stored-rows.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import type { Finding } from '../diff/differences.ts';
 import { findingsIn } from '../diff/look-up.ts';
-import { repair } from '../diff/repair.ts';
+import { repairMarked } from '../diff/repair.ts';
 import { pairTables, type Row, type TablePair } from '../diff/table-pair.ts';
 import { formatLine } from '../engines/lines.ts';
 import { connectWriter } from '../engines/registry.ts';
@@ -139,8 +140,7 @@ export class Reconciler {
     const findings = findingsIn(pair!, resting);
     if (findings.size > 0) {
       const { position } = await readCheckpoint(control, map.queue);
-      await (await trailOf({ control, map }, subscription))?.mark(writer);
-      await repair(writer, pair!, [...findings.values()]);
+      await givingWay(writer, () => repairMarked({ control, map }, writer, pair!, findings));
       // One that the target refuses is left to an operator. One that has changed meanwhile gets another look.
       const told = [...findings].filter(([, { error }]) => error !== notOneRow().detail);
       await recordExceptions(

@@ -1,3 +1,4 @@
+import { givingWay } from '../../libs/changes/give-way.ts';
 import { Router } from '../../libs/changes/routes.ts';
 import { Trail } from '../../libs/changes/trail.ts';
 import { Control } from '../../libs/control/control.ts';
@@ -25,6 +26,7 @@ type Work = (transaction: TargetTransaction) => Promise<boolean>;
 export class Agent {
   private readonly reader = new RecordReader();
   private readonly context: Context;
+  private isTwoWay = false;
 
   constructor(
     private readonly writer: RowWriter,
@@ -53,6 +55,7 @@ export class Agent {
       trail: junction && new Trail(junction),
     });
     this.context.router.forget();
+    this.isTwoWay = subscriptions.some(({ reshaping }) => reshaping.twoWay);
   }
 
   async run(job: Job, turn: Turn, announce: (footprint: Footprint) => void): Promise<Outcome> {
@@ -77,7 +80,7 @@ export class Agent {
   private async write(job: Job, turn: Turn, announce: (footprint: Footprint) => void): Promise<TargetTransaction> {
     const work = job.kind === 'group' ? await this.groupWork(job, announce) : this.otherWork(job);
     await turn.mayWrite;
-    const run = async (path: 'fast' | 'judged') => {
+    const attempt = async (path: 'fast' | 'judged') => {
       const early = !turn.isOldest;
       const transaction = new TargetTransaction(this.context, path, turn.contest);
       const startedAt = performance.now() - turn.waitedMs;
@@ -89,6 +92,8 @@ export class Agent {
       transaction.tally.writeMs = performance.now() - turn.waitedMs - startedAt;
       return written ? transaction : undefined;
     };
+    const run = (path: 'fast' | 'judged') =>
+      this.isTwoWay ? givingWay(this.writer, () => attempt(path)) : attempt(path);
     if (!turn.wary) {
       const transaction = await run('fast');
       if (transaction && (await turn.comes())) return transaction;

@@ -93,6 +93,11 @@ export class PgWriter extends PgSession implements RowWriter {
     this.prelude.push(`SELECT pg_logical_emit_message(true, ${literal(slotName(reader))}, ${literal(text)}::text)`);
   }
 
+  limitLockWaits(ms: number): void {
+    this.begin();
+    this.prelude.push(`SET LOCAL lock_timeout = ${ms}`);
+  }
+
   async attempt(body: () => Promise<void>, afterwards?: 'undo'): Promise<void> {
     this.begin();
     this.prelude.push('SAVEPOINT attempt');
