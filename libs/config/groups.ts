@@ -32,6 +32,11 @@ const DEFAULTS: Partial<SubscriptionRule> = {
   dropTables: false,
 };
 
+export function groupMapOf(group: string, source: string, target: string) {
+  const name = `${group}_${source}_to_${target}`;
+  return { name, queue: `qrelay.${name}` };
+}
+
 /** A queue map for each direction between two nodes of a group. */
 export function expandGroups(file: ConfigFile, faults: Fault[]): QueueMapConfig[] {
   const blocks = [
@@ -50,10 +55,14 @@ export function expandGroups(file: ConfigFile, faults: Fault[]): QueueMapConfig[
     return (found.length > 0 ? [] : group.nodes).flatMap((source) =>
       group.nodes
         .filter((target) => target !== source)
-        .map((target) => {
-          const name = `${group.name}_${source}_to_${target}`;
-          return { ...flow, name, source, target, queue: `qrelay.${name}`, forward: true, group };
-        }),
+        .map((target) => ({
+          ...flow,
+          ...groupMapOf(group.name, source, target),
+          source,
+          target,
+          forward: true,
+          group,
+        })),
     );
   });
 }

@@ -34,7 +34,7 @@ export async function planTeardown(connections: Connections, side?: Side): Promi
       queues.set(sent.queue, sent);
   }
   for (const name of side === 'source' ? [] : new Set(config.queueMaps.map(({ target }) => target))) {
-    await planTarget(plan, name, await connections.control(name), new Set(queues.keys()));
+    await planTargetRemoval(plan, name, await connections.control(name), new Set(queues.keys()));
   }
   // A source that is left standing would go on filling its queues.
   for (const sent of side === 'target' ? [] : queues.values()) await planQueueRemoval(plan, config, sent);
@@ -75,7 +75,7 @@ export async function planSourceRemoval(
   return queues;
 }
 
-async function planTarget(
+export async function planTargetRemoval(
   plan: Plan,
   database: string,
   control: Control<Database>,

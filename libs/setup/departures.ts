@@ -1,4 +1,5 @@
 import { sourceNames } from '../config/config.ts';
+import { groupMapOf } from '../config/groups.ts';
 import { readInstallation } from '../control/installations.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readReceiveQueues } from '../control/receive-queues.ts';
@@ -6,7 +7,7 @@ import type { SendQueue } from '../control/send-queues.ts';
 import { readSendQueues } from '../control/send-queues.ts';
 import { removeReceiveQueue } from '../control/targets.ts';
 import type { Connections } from '../operations/connections.ts';
-import { planSourceRemoval } from '../operations/teardown.ts';
+import { planSourceRemoval, planTargetRemoval } from '../operations/teardown.ts';
 import type { Plan } from './plan.ts';
 import { planQueueRemoval } from './prune.ts';
 
@@ -24,6 +25,10 @@ export async function planDepartures(connections: Connections, plan: Plan): Prom
       subscriptions.some(({ reshaping }) => groups.has(reshaping.peer?.group ?? ''));
     if (queues.length === 0 || !queues.every(isPeers)) continue;
     await planSourceRemoval(plan, name, control, config.installation);
+    const received = new Set(
+      [...groups].flatMap((group) => sourceNames(config).map((other) => groupMapOf(group, other, name).queue)),
+    );
+    await planTargetRemoval(plan, name, control, received);
     for (const other of sourceNames(config)) {
       const at = await connections.control(other);
       const fed =

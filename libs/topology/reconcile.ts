@@ -1,6 +1,5 @@
 import sql, { join } from 'sql-template-tag';
 import { givingWay } from '../changes/give-way.ts';
-import { notOneRow } from '../changes/row-store.ts';
 import { databaseOf, loopingMaps, type QueueMapConfig } from '../config/config.ts';
 import { Control } from '../control/control.ts';
 import { EXCEPTIONS, type NewException, recordExceptions } from '../control/exceptions.ts';
@@ -31,6 +30,7 @@ import { sweep } from './sweep.ts';
 
 /** An exception names two keys at most. */
 const PAGE_EXCEPTIONS = 500;
+const MOST_FAILURES = 3;
 
 interface Member {
   map: QueueMapConfig;
@@ -51,6 +51,7 @@ interface Suspicion {
 export class Reconciler {
   private readonly writers = new Map<string, RowWriter>();
   private readonly readers = new Map<string, SnapshotReader>();
+  private readonly failures = new Map<string, number>();
 
   constructor(
     private readonly connections: Connections,
@@ -60,6 +61,7 @@ export class Reconciler {
   /** Goes through the unsettled conflicts once. Returns how many it found, of which some may be left. */
   async reconcile(): Promise<number> {
     const members = await this.members();
+    const failedBefore = [...this.failures];
     const settling = members.filter(({ subscription }) => subscription.reshaping.twoWay?.settles);
     let found = 0;
     for (const map of new Set(settling.map((member) => member.map))) {
@@ -96,6 +98,7 @@ export class Reconciler {
           );
       }
     }
+    for (const [row, count] of failedBefore) if (this.failures.get(row) === count) this.failures.delete(row);
     return found;
   }
 
@@ -141,8 +144,9 @@ export class Reconciler {
     if (findings.size > 0) {
       const { position } = await readCheckpoint(control, map.queue);
       await givingWay(writer, () => repairMarked({ control, map }, writer, pair!, findings));
-      // One that the target refuses is left to an operator. One that has changed meanwhile gets another look.
-      const told = [...findings].filter(([, { error }]) => error !== notOneRow().detail);
+      const told = [...findings].filter(([text, { error }]) =>
+        this.isFinal(`${map.name} ${subscription.name} ${text}`, error),
+      );
       await recordExceptions(
         new Control(writer, control.schema),
         map.queue,
@@ -158,6 +162,14 @@ export class Reconciler {
           .some((text) => moving.has(text) || findings.has(text)),
       )
       .map(({ id }) => id);
+  }
+
+  /** A repair may fail because someone has just written the row. One that fails again and again is left to an operator. */
+  private isFinal(row: string, error: string | undefined): boolean {
+    const failures = error === undefined ? 0 : (this.failures.get(row) ?? 0) + 1;
+    if (failures % MOST_FAILURES === 0) this.failures.delete(row);
+    else this.failures.set(row, failures);
+    return !this.failures.has(row);
   }
 
   private async writer(database: string): Promise<RowWriter> {

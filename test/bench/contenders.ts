@@ -21,6 +21,8 @@ export interface Contender {
   alterTarget?: string;
   /** What of the source its target must equal, as a condition on each table's rows. */
   comparedWhere?: Record<string, string>;
+  /** Queries at the source and at the target that must give the same rows, in place of a table's own. */
+  compared?: Record<string, [source: string, target: string]>;
   /** With `load`, it also copies the rows that the source has. */
   subscribe(rig: Rig, source: TestDatabase, target: TestDatabase, load?: boolean): Promise<Entry>;
 }
@@ -43,10 +45,14 @@ export const peer: Contender = {
   },
 };
 
-export interface QrelayOptions extends Pick<Contender, 'alterTarget' | 'comparedWhere'> {
+export interface QrelayOptions extends Pick<Contender, 'alterTarget' | 'comparedWhere' | 'compared'> {
   embedded?: boolean;
   map?: object;
   rules?: object;
+  /** Rules that come before the one for all tables. */
+  first?: object[];
+  /** Makes the top-level settings that stand in place of the one queue map. */
+  group?(name: string, flow: object): object;
   roundTripMs?: number;
 }
 
@@ -84,7 +90,10 @@ export class Installation {
   }
 }
 
-export function qrelay(name: string, { embedded, map, rules, roundTripMs, ...rest }: QrelayOptions = {}): Contender {
+export function qrelay(
+  name: string,
+  { embedded, map, rules, first = [], group, roundTripMs, ...rest }: QrelayOptions = {},
+): Contender {
   return {
     name,
     ...rest,
@@ -93,11 +102,17 @@ export function qrelay(name: string, { embedded, map, rules, roundTripMs, ...res
         ? await Promise.all([target.url, rig.broker.url].map((url) => delayProxy(url, roundTripMs)))
         : [];
       const [to, broker] = roundTripMs ? proxies.map(({ url }) => url) : [target.url, rig.broker.url];
-      const subscriptions = [{ table: 'public.*', load: load ? 'auto' : 'none', ...rules }];
+      const subscriptions = [...first, { table: 'public.*', ...rules }].map((rule) => ({
+        load: load ? 'auto' : 'none',
+        ...rule,
+      }));
+      const mapName = uniqueName('bench');
       const installation = new Installation(rig, {
         ...(embedded ? {} : { broker }),
         databases: { from: source.url, to },
-        queueMaps: { [uniqueName('bench')]: { source: 'from', target: 'to', subscriptions, ...map } },
+        ...(group?.(mapName, { subscriptions, ...map }) ?? {
+          queueMaps: { [mapName]: { source: 'from', target: 'to', subscriptions, ...map } },
+        }),
       });
       await installation.run('setup');
       return {

@@ -5,6 +5,7 @@ import { TestDatabase } from '../support/database.ts';
 import { backlogs } from './backlogs.ts';
 import { consolePages } from './console.ts';
 import { diff } from './diff.ts';
+import { features } from './features.ts';
 import { size, takeover } from './limits.ts';
 import { idle, latency } from './live.ts';
 import { load } from './load.ts';
@@ -15,6 +16,7 @@ import { type Settings, startRig } from './rig.ts';
 const BENCHMARKS = {
   ...backlogs,
   ...mariadb,
+  ...features,
   load,
   diff,
   latency,

@@ -55,11 +55,12 @@ export async function writeBacklog(
 /** Compares tables by count and checksum, asking the source only once for each. */
 export function rowChecker(source: TestDatabase) {
   const expected = new Map<string, string>();
-  return async (target: TestDatabase, { name, comparedWhere = {} }: Contender) => {
+  return async (target: TestDatabase, { name, comparedWhere = {}, compared = {} }: Contender) => {
     for (const table of await source.column("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")) {
-      const rows = `(SELECT * FROM ${table} WHERE ${comparedWhere[table] ?? true})`;
+      const own = `SELECT * FROM ${table} WHERE ${comparedWhere[table] ?? true}`;
+      const [rows, copied] = (compared[table] ?? [own, own]).map((query) => `(${query})`);
       if (!expected.has(rows)) expected.set(rows, await source.digest(rows));
-      const found = await target.digest(rows);
+      const found = await target.digest(copied);
       if (found !== expected.get(rows))
         throw new Error(`${name}: ${table} has ${found}, and the source ${expected.get(rows)}.`);
     }

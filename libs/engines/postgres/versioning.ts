@@ -31,6 +31,8 @@ export class PgVersioning implements Versioning {
     const [isThere] = await this.db.describe([tombstones]);
     const statements = [
       `ALTER TABLE ${name} ADD IF NOT EXISTS ${TIME} timestamp(6) NOT NULL DEFAULT '1970-01-01', ADD IF NOT EXISTS ${NODE} smallint NOT NULL DEFAULT ${firstNode}`,
+      // A table that was made from another node's has the columns already.
+      `ALTER TABLE ${name} ALTER ${TIME} SET DEFAULT '1970-01-01', ALTER ${NODE} SET DEFAULT ${firstNode}`,
       ...(isThere
         ? []
         : [
@@ -38,6 +40,8 @@ export class PgVersioning implements Versioning {
             `ALTER TABLE ${gone} ADD PRIMARY KEY (${keys})`,
           ]),
       `CREATE OR REPLACE FUNCTION ${gone}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS ${literal(body)}`,
+      // Or anyone could put it on a table of their own, and write tombstones.
+      `REVOKE ALL ON FUNCTION ${gone}() FROM PUBLIC`,
       `CREATE OR REPLACE TRIGGER ${STAMP} BEFORE INSERT OR UPDATE ON ${name} FOR EACH ROW ${IS_LOCAL} EXECUTE FUNCTION ${gone}()`,
       `CREATE OR REPLACE TRIGGER ${BURY} AFTER DELETE OR UPDATE ON ${name} FOR EACH ROW ${IS_LOCAL} EXECUTE FUNCTION ${gone}()`,
     ];
@@ -87,7 +91,9 @@ BEGIN
     VALUES (${of('OLD')}, coalesce(NEW.${TIME}, greatest(${now}, OLD.${TIME} + ${TICK})), ${node})
     ON CONFLICT (${keys}) DO UPDATE SET ${TIME} = excluded.${TIME}, ${NODE} = excluded.${NODE} WHERE excluded.${TIME} > g.${TIME};
   -- A row that took the key in the same statement must be later than its tombstone.
-  UPDATE ${qualified(table)} g SET ${NODE} = ${node} WHERE ${hasKey('OLD')};
+  IF EXISTS (SELECT FROM ${qualified(table)} g WHERE ${hasKey('OLD')}) THEN
+    UPDATE ${qualified(table)} g SET ${NODE} = ${node} WHERE ${hasKey('OLD')};
+  END IF;
   RETURN NULL;
 END`;
 }
