@@ -70,7 +70,9 @@ export function resolve(
     ? winnerOf(change, before, after, found ?? finding.occupant ?? null, tools)
     : conflictAction;
   if (winner === 'target' || winner === 'ignore') {
-    const status = winner === 'target' || reshaping.twoWay?.settles ? 'overruled' : 'open';
+    // With no key, the other end cannot find the row that lost, so the two stay apart.
+ const isClosed = reshaping.twoWay?.settles || (winner === 'target' && target.key.length > 0);
+ const status = isClosed ? 'overruled' : 'open';
     return { status, writes: hasSums ? guarded([update(sums)]) : [] };
   }
   if (typeof winner === 'string' && winner !== 'source' && winner !== 'force') return undefined;

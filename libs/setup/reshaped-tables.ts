@@ -79,7 +79,7 @@ export async function reshapeTables(plan: Plan, config: Config, survey: MapSurve
 function checkResolution({ resolve, delta = [] }: Reshaping, { table, mapping }: ReshapedTable, tools: Toolbox): void {
   const column = (setting: string, name: string) =>
     table.columns[inSetting(setting, () => indexOfColumn(table.columns, name))]!;
-  if ((resolve ?? delta[0]) && mapping.key.length === 0)
+  if ((typeof resolve === 'object' || delta.length > 0) && mapping.key.length === 0)
     throw new UsageError('Conflicts cannot be settled with no key.', 'Choose one with `key:`.');
   for (const { name, kind } of delta.map((one) => column('delta', one))) {
     if ((kind !== 'integer' && kind !== 'decimal') || mapping.key.includes(name))
