@@ -71,8 +71,8 @@ export function resolve(
     : conflictAction;
   if (winner === 'target' || winner === 'ignore') {
     // With no key, the other end cannot find the row that lost, so the two stay apart.
- const isClosed = reshaping.twoWay?.settles || (winner === 'target' && target.key.length > 0);
- const status = isClosed ? 'overruled' : 'open';
+    const isClosed = reshaping.twoWay?.settles || (winner === 'target' && target.key.length > 0);
+    const status = isClosed ? 'overruled' : 'open';
     return { status, writes: hasSums ? guarded([update(sums)]) : [] };
   }
   if (typeof winner === 'string' && winner !== 'source' && winner !== 'force') return undefined;

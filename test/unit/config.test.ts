@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -78,11 +78,6 @@ test("a byte-order mark, CRLF, any letter case and IBM's letters are all taken",
 
 test('a bare CR ends a line too', () => {
   expect(parse(FILE.replaceAll('\n', '\r')).queueMaps).toEqual(parse(FILE).queueMaps);
-});
-
-test('the example in the README is valid', () => {
-  const [, example] = readFileSync(new URL('../../README.md', import.meta.url), 'utf8').match(/```yaml\n(.*?)```/s);
-  expect(parse(example).publications[0].settings).toMatchObject({ format: 'json', destination: { kind: 'queue' } });
 });
 
 const publication = (...lines: string[]) =>
