@@ -212,6 +212,33 @@ describe.skipIf(!obtainH2())('Db2, on its stand-in', { timeout: 300_000 }, () =>
     expect(await db.source.retainedLog(reader)).toMatchObject({ lost: true });
   });
 
+  test('a table that is emptied with no deletes is out of sync, also if capture was not running', async () => {
+    const flow = await twoDatabases();
+    const { source } = flow;
+    await source.define(
+      ...['emptied', 'deleted', 'moved'].flatMap((table) => [
+        `CREATE TABLE ${table} (id INTEGER NOT NULL, code CHAR(3) NOT NULL, PRIMARY KEY (id, code))`,
+        `INSERT INTO ${table} VALUES (1, 'a'), (2, 'b')`,
+      ]),
+    );
+    await flow.start();
+    await source.define('DELETE FROM emptied WHERE id = 1');
+    await flow.wait();
+    await flow.stopServices();
+    await source.transaction([
+      'DELETE FROM emptied',
+      'DELETE FROM STANDIN.LOG WHERE WRITER = SESSION_ID() AND COMMITSEQ = 0',
+    ]);
+    await source.define('DELETE FROM deleted', 'UPDATE moved SET id = id + 10', "INSERT INTO emptied VALUES (3, 'c')");
+    flow.spawn('run');
+    const { output } = await flow.cli('wait', '--timeout', '60');
+    expect(output.match(/\w+ is out of sync: .{30}/g)).toEqual([
+      'EMPTIED is out of sync: a row has gone with no delete,',
+    ]);
+    await flow.ok('refresh', `${flow.map}/DB2INST1.EMPTIED`, '--yes');
+    await expectSame(flow, 'emptied', 'deleted', 'moved');
+  });
+
   test('Db2 to Db2: LOBs, paging, pruning, a new column, a frozen holder, gaps and teardown', async () => {
     const flow = await twoDatabases();
     const { source, target } = flow;

@@ -8,6 +8,7 @@ import type { Database, SqlSession, Step } from '../engine.ts';
 import type { LogReaderId } from '../source.ts';
 
 const STATE_ROW = 'state';
+const NOTE = 'note ';
 
 /**
  * One reader's table, for logs that hold nothing but rows. A marker is a row that is inserted and deleted again, so
@@ -28,7 +29,7 @@ export class MarkerTable {
 
   /** The marker that an inserted row stands for, given its two values. Updates and deletes stand for none. */
   static markerOf(id: string | null | undefined, body: string | null | undefined): string | undefined {
-    return id === STATE_ROW ? undefined : (body ?? undefined);
+    return id === STATE_ROW || id?.startsWith(NOTE) ? undefined : (body ?? undefined);
   }
 
   /** `then` is further DDL, such as what makes the table's changes readable. */
@@ -71,6 +72,18 @@ export class MarkerTable {
 
   async storeState(session: SqlSession, state: string): Promise<void> {
     await session.execute(sql`UPDATE ${this.table} SET body = ${state} WHERE marker_id = ${STATE_ROW}`);
+  }
+
+  /** Further things to remember, by name. */
+  async readNotes(session: SqlSession): Promise<[name: string, note: string][]> {
+    const rows = await session.query(sql`SELECT marker_id, body FROM ${this.table} WHERE marker_id LIKE ${`${NOTE}%`}`);
+    return rows.map((row) => [row.marker_id!.slice(NOTE.length), row.body!]);
+  }
+
+  async storeNote(session: SqlSession, name: string, note: string | undefined): Promise<void> {
+    await session.execute(sql`DELETE FROM ${this.table} WHERE marker_id = ${NOTE + name}`);
+    if (note !== undefined)
+      await session.execute(sql`INSERT INTO ${this.table} (marker_id, body) VALUES (${NOTE + name}, ${note})`);
   }
 
   /** In a transaction of its own, unless one is given. */

@@ -1,3 +1,4 @@
+import { MARKERS } from '../../control/markers.ts';
 import { INSERT } from '../../model/change.ts';
 import { QrelayError } from '../../model/errors.ts';
 import { type Position, START } from '../../model/position.ts';
@@ -12,10 +13,12 @@ import { type ChangeRow, ChangeTable } from './change-table.ts';
 import type { Db2Connection } from './connection.ts';
 import { mergeChanges } from './merge.ts';
 import { type Claim, driftOf, type Layout, MARKERS_ID, type Registration, readLayouts } from './registrations.ts';
+import { WITNESS_GONE, type Witnesses } from './witnesses.ts';
 
 const POLL_MS = 100;
 const RELEASE_MS = 2000;
 const GOODBYE_MS = 1000;
+const ASK_WITNESSES_MS = 60_000;
 const BREATH_BYTES = 256 * 1024;
 
 export const changesLost = () =>
@@ -39,12 +42,24 @@ export class ChangeStream implements LogStream {
   private readonly closing = new AbortController();
   private running?: Promise<void>;
   private readonly out = new ImageWriter();
-  private known = new Map<string, { layout: Layout; table?: ChangeTable; reported?: string }>();
+  private known = new Map<
+    string,
+    {
+      layout: Layout;
+      table?: ChangeTable;
+      reported?: string;
+      isSound?: boolean;
+      follow?: ReturnType<Witnesses['follow']>;
+    }
+  >();
   /** Why tables' changes are no longer all there, until a transaction comes to tell it in. */
   private readonly drifts = new Map<string, string>();
   private wanted = START;
   private released = START;
   private releasedAt = 0;
+  private askedAt = 0;
+  /** The tables that were found emptied in this round. */
+  private emptied: string[] = [];
 
   constructor(
     private readonly connection: Db2Connection,
@@ -52,6 +67,7 @@ export class ChangeStream implements LogStream {
     private readonly subscriber: Subscriber,
     private readonly handler: LogHandler,
     private position: Position,
+    private readonly witnesses?: Witnesses,
   ) {
     // It may fail before anyone has come to wait for it.
     this.finished.catch(() => {});
@@ -94,6 +110,7 @@ export class ChangeStream implements LogStream {
   private async round(upTo: Position): Promise<void> {
     const { connection, handler, closing } = this;
     const tables = await this.changedTables();
+    if (this.askedAt === 0) await this.witnesses?.choose(this.soundLayouts());
     const verify = async () => void (await this.subscriber.tables(this.position));
     let open: Position | undefined;
     let bytes = 0;
@@ -113,6 +130,28 @@ export class ChangeStream implements LogStream {
     if (closing.signal.aborted) return;
     if (open !== undefined) await this.commit(open);
     this.position = upTo;
+    for (const id of this.emptied.splice(0)) this.witnesses!.dismiss(id);
+    await this.witnesses?.choose(
+      this.soundLayouts().filter(({ source }) => tables.some((table) => table.source.id === source!.id)),
+    );
+    await this.witnesses?.store();
+  }
+
+  private soundLayouts(): Layout[] {
+    return [...this.known].flatMap(([id, { layout, isSound }]) => (isSound && id !== MARKERS_ID ? layout : []));
+  }
+
+  /** At a marker that someone waits for, and now and then at any other. */
+  private async askWitnesses(marker: string): Promise<void> {
+    if (!this.witnesses || (marker !== MARKERS.wait && Date.now() - this.askedAt < ASK_WITNESSES_MS)) return;
+    this.askedAt = Date.now();
+    const layouts = this.soundLayouts().filter(
+      ({ source }) => this.handler.tableIds().has(source!.id) && !this.emptied.includes(source!.id),
+    );
+    const gone = await this.witnesses.findGone(layouts, this.position);
+    if (gone.length > 0) this.handler.unlogged(gone, WITNESS_GONE);
+    this.emptied.push(...gone);
+    await this.witnesses.choose(layouts);
   }
 
   private async changedTables(): Promise<ChangeTable[]> {
@@ -132,6 +171,7 @@ export class ChangeStream implements LogStream {
       this.known.set(claim.tableId, known);
       const drift = driftOf({ ...known.layout, registration }, claim, claim.tableId);
       if (drift && claim.tableId === MARKERS_ID) throw changesLost();
+      known.isSound = !drift;
       if (drift) this.drifts.set(claim.tableId, drift);
       else known.reported = undefined;
       if (drift || registration.newest <= this.position) return [];
@@ -157,10 +197,14 @@ export class ChangeStream implements LogStream {
       const [id, body] = table.images(row).after ?? [];
       const marker = row.operation === INSERT ? MarkerTable.markerOf(id, body) : undefined;
       if (marker !== undefined) handler.marker(marker);
+      if (marker !== undefined) await this.askWitnesses(marker);
       return 100;
     }
-    if (!handler.tableIds().has(table.source.id)) return 100;
     const { before, after } = table.images(row);
+    const known = this.known.get(table.source.id)!;
+    known.follow ??= this.witnesses?.follow(known.layout);
+    if (before) known.follow?.(before, after);
+    if (!handler.tableIds().has(table.source.id)) return 100;
     if (after) await table.addLobs(this.connection, row, before, after);
     out.drop();
     if (before) out.image(OLD_IMAGE, before);
@@ -182,6 +226,7 @@ export class ChangeStream implements LogStream {
   private async storeRelease(): Promise<void> {
     if (this.wanted <= this.released) return;
     this.releasedAt = Date.now();
+    await this.witnesses?.store();
     this.released = await this.subscriber.release(this.wanted);
   }
 }

@@ -13,6 +13,7 @@ import { claimOf, driftOf, readClaimed, readLayouts } from './registrations.ts';
 import { openSnapshot } from './snapshot.ts';
 import { readStamps, uncapturedBetween } from './uncaptured.ts';
 import { watch } from './watch.ts';
+import { Witnesses } from './witnesses.ts';
 
 export class Db2Source implements Source {
   private readonly capture: CaptureProgram;
@@ -73,7 +74,8 @@ export class Db2Source implements Source {
       },
       release: async (upTo) => (aside ? upTo : release(capture, reader, upTo)),
     };
-    const stream = new ChangeStream(connection, capture, subscriber, handler, after);
+    const witnesses = aside ? undefined : new Witnesses(connection, capture, new MarkerTable(this.db.dialect, reader));
+    const stream = new ChangeStream(connection, capture, subscriber, handler, after, witnesses);
     await stream.start();
     return stream;
   }

@@ -27,7 +27,10 @@ function rowSource(batch: TextBatch, parts: Part[]): Sql {
 /** Db2's own "=" ignores trailing blanks, follows a collation, and takes no long LOB. */
 function same(column: Db2Column, a: string, b: string): string {
   if (!isString(column)) return `${a} = ${b}`;
-  const [x, y] = [asBytes(column, a), asBytes(column, b)];
+  // The blanks that fill a value up are no part of it.
+  const [x, y] = [a, b].map((side) =>
+    asBytes(column, column.padded && column.kind === 'text' ? `RTRIM(${side})` : side),
+  );
   const isLong = isLob(column) || column.bytes > LONGEST_VARCHAR;
   return `LENGTH(${x}) = LENGTH(${y}) AND ${isLong ? `(LENGTH(${x}) = 0 OR DBMS_LOB.COMPARE(${x}, ${y}) = 0)` : `${x} = ${y}`}`;
 }
