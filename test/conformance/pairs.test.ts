@@ -1,5 +1,6 @@
 import { afterAll, test } from 'vitest';
 import { IS_FULL_RUN } from '../support/extent.ts';
+import { bothWays } from './both-ways.ts';
 import type { Driver, Sample, Site } from './driver.ts';
 import { drivers } from './drivers.ts';
 import { Pair } from './pair.ts';
@@ -39,5 +40,12 @@ for (const [from, to] of drivers.flatMap((source) => drivers.map((target) => [so
     await pair.kills();
     await pair.loopMark();
     await pair.teardown();
+  });
+}
+
+for (const other of drivers.filter((driver) => driver !== postgres && IS_FULL_RUN)) {
+  test(`PostgreSQL and ${other.name}, both ways`, { timeout: 300_000 }, async ({ skip }) => {
+    if (other.unavailable) skip(`${other.name}: ${other.unavailable}`);
+    await bothWays(await siteOf(postgres), await siteOf(other));
   });
 }
