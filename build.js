@@ -24,7 +24,7 @@ const { metafile } = await build({
     // The tests call these without a process of their own.
     'libs/engines/registry.ts',
     'libs/config/read-file.ts',
-    'libs/operations/connections.ts',
+    'libs/operations/scripted.ts',
     'libs/operations/wait.ts',
   ],
   entryNames: '[name]',

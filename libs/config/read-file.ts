@@ -1,18 +1,17 @@
-import { readFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
-import type { z } from 'zod';
+import { type Document, isMap, isNode, isScalar, visit } from 'yaml';
 import { messageOf, UsageError } from '../model/errors.ts';
-import { buildConfig, type Fault, type Path, refuse } from './build.ts';
+import { buildConfig, type Fault, type Origin, type Path, refuse } from './build.ts';
 import type { Config } from './config.ts';
 import { type Environment, substitute, unsetVariables } from './environment.ts';
-import { configSchema } from './schema.ts';
+import { type ConfigFile, configSchema } from './schema.ts';
 import { schemaFaults } from './schema-faults.ts';
+import { readTextFile } from './text-file.ts';
+import { parseYaml } from './yaml-document.ts';
 
 export const DEFAULT_FILE = 'qrelay.yaml';
 export const FILE_INSTALLATION = 'default';
-const MAX_FILE_BYTES = 4 * 1024 * 1024;
-const SECRET_KEYS = new Set<unknown>([
+export const SECRET_KEYS = new Set<unknown>([
   'broker',
   'redis',
   'kafka',
@@ -24,30 +23,36 @@ const SECRET_KEYS = new Set<unknown>([
   'maskKey',
 ]);
 
+export type Settings = Record<string, unknown>;
+
+/** A configuration file that the schema has passed. */
+export interface WrittenConfig {
+  /** Without the defaults. */
+  written: Settings;
+  file: ConfigFile;
+  origin: Origin;
+}
+
 export function readConfig(file: string, environment: Environment): Config {
-  let bytes: Buffer;
-  try {
-    bytes = readFileSync(file);
-  } catch (error) {
-    throw new UsageError(`Cannot read ${file}: ${messageOf(error)}.`, 'Name the configuration file with -c FILE.');
-  }
-  if (bytes.length > MAX_FILE_BYTES) throw new UsageError(`${file} is over 4 MB.`, 'Use table patterns to shorten it.');
-  return parseConfig(new TextDecoder().decode(bytes), file, environment);
+  return toConfig(readWrittenConfig(file, environment));
 }
 
 export function parseConfig(text: string, file: string, environment: Environment): Config {
-  if (/[\0\ufffd]/.test(text)) throw new UsageError(`${file} is not UTF-8 text.`, 'Save it as UTF-8.');
-  const lineCounter = new LineCounter();
-  // Pretty errors quote the line, which may hold a password.
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), { lineCounter, prettyErrors: false, merge: true });
-  const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
-  const syntax = document.errors[0];
-  if (syntax)
-    throw new UsageError(
-      `${at(syntax.pos[0])}: ${syntax.message}.`,
-      'Check the indentation, quotes and blanks there: a no-break space does not count as one.',
-    );
+  return toConfig(parseWrittenConfig(text, file, environment));
+}
 
+const toConfig = ({ file, origin }: WrittenConfig) => buildConfig(file, origin);
+
+export function readWrittenConfig(file: string, environment: Environment): WrittenConfig {
+  const remedies = {
+    unreadable: 'Name the configuration file with -c FILE.',
+    tooLarge: 'Use table patterns to shorten it.',
+  };
+  return parseWrittenConfig(readTextFile(file, remedies), file, environment);
+}
+
+export function parseWrittenConfig(text: string, file: string, environment: Environment): WrittenConfig {
+  const { document, at } = parseYaml(text, file);
   const unset = substituteSettings(document, environment);
   if (unset.length > 0) {
     const lines = unset.map(
@@ -58,10 +63,11 @@ export function parseConfig(text: string, file: string, environment: Environment
   const locate = (path: Path) => `${at(offsetOf(document, path))}${path.length > 0 ? `: ${path.join('.')}` : ''}`;
   const commandSuffix = file === DEFAULT_FILE ? '' : ` -c ${file}`;
   const origin = { installation: FILE_INSTALLATION, commandSuffix, environment, locate, folder: dirname(file) };
-  return buildConfig(validate(toValue(document, file), origin), origin);
+  const written = toValue(document, file);
+  return { written, file: validate(written, origin), origin };
 }
 
-export function validate(value: unknown, origin: Parameters<typeof refuse>[1]): z.output<typeof configSchema> {
+export function validate(value: unknown, origin: Parameters<typeof refuse>[1]): ConfigFile {
   const result = configSchema.safeParse(value, { reportInput: true });
   if (result.success) return result.data;
   throw refuse(
@@ -70,7 +76,7 @@ export function validate(value: unknown, origin: Parameters<typeof refuse>[1]): 
   );
 }
 
-function toValue(document: Document, file: string): unknown {
+function toValue(document: Document, file: string): Settings {
   try {
     return document.toJS() ?? {};
   } catch (error) {

@@ -1,10 +1,12 @@
 import { sourceNames } from '../config/config.ts';
+import { FILE_INSTALLATION } from '../config/read-file.ts';
 import type { Control } from '../control/control.ts';
 import { forgetAlterations, INSTALLATIONS, readAlterations, readInstallation } from '../control/installations.ts';
 import type { Side } from '../control/layout.ts';
 import { captureLease } from '../control/leases.ts';
 import { controlVersion, dropControlTables } from '../control/migrate.ts';
 import { RECEIVE_QUEUES, readReceiveQueue } from '../control/receive-queues.ts';
+import { forgetScriptDefinitions } from '../control/script-definitions.ts';
 import { readSendQueues, removeSendQueue, type SendQueue } from '../control/send-queues.ts';
 import { removeReceiveQueue } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
@@ -14,11 +16,11 @@ import { Plan } from '../setup/plan.ts';
 import { planQueueRemoval } from '../setup/prune.ts';
 import type { Connections } from './connections.ts';
 import { isApplyRunning } from './lookup.ts';
+import { PATIENCE_MS, readScripted } from './scripted.ts';
 
-const stillRunning = (what: string) =>
-  new QrelayError(`${what} is still running.`, 'Stop it, then run teardown again.');
+const stillRunning = (what: string) => new QrelayError(`${what} is still running.`, 'Stop it, then run this again.');
 
-/** Removes all that setup made, except the target tables and their rows. */
+/** Removes all that setup and scripts made, except the target tables and their rows. */
 export async function planTeardown(connections: Connections, side?: Side): Promise<Plan> {
   const { config } = connections;
   const plan = new Plan();
@@ -29,58 +31,73 @@ export async function planTeardown(connections: Connections, side?: Side): Promi
   const queues = new Map<string, Parameters<typeof planQueueRemoval>[2]>(
     configured.map((sender) => [sender.queue, sender]),
   );
-  for (const name of side === 'target' ? [] : sourceNames(config)) {
-    for (const sent of await planSourceRemoval(plan, name, await connections.control(name), config.installation))
-      queues.set(sent.queue, sent);
+  const stored =
+    config.installation === FILE_INSTALLATION ? (await readScripted(connections, PATIENCE_MS)).stored : undefined;
+  const databasesOf = (wanted: Side, used: string[]) => {
+    const scripted = [...config.databases.keys()].filter((name) => stored?.get(name)?.[wanted]);
+    return (side ?? wanted) === wanted ? new Set([...used, ...scripted]) : [];
+  };
+  const forget = (name: string, wanted: Side, control: Control) =>
+    stored?.get(name)?.[wanted] && plan.does(name, '', () => forgetScriptDefinitions(control, name, wanted));
+  for (const name of databasesOf('source', sourceNames(config))) {
+    const control = await connections.control(name);
+    const sent = await planSourceRelease(plan, name, control, config.installation);
+    for (const one of sent) queues.set(one.queue, one);
+    forget(name, 'source', control);
+    await planSourceTablesDrop(plan, name, control, config.installation);
   }
-  for (const name of side === 'source' ? [] : new Set(config.queueMaps.map(({ target }) => target))) {
-    await planTargetRemoval(plan, name, await connections.control(name), new Set(queues.keys()));
+  for (const name of databasesOf(
+    'target',
+    config.queueMaps.map(({ target }) => target),
+  )) {
+    const control = await connections.control(name);
+    await planTargetRelease(plan, name, control, [...queues.keys()]);
+    forget(name, 'target', control);
+    await planTargetTablesDrop(plan, name, control, [...queues.keys()]);
   }
   // A source that is left standing would go on filling its queues.
   for (const sent of side === 'target' ? [] : queues.values()) await planQueueRemoval(plan, config, sent);
   return plan;
 }
 
-/** Returns the queues that the source feeds. */
-export async function planSourceRemoval(
+/** Lets go of the source's log. Returns the queues that it feeds. */
+export async function planSourceRelease(
   plan: Plan,
   database: string,
   control: Control<Database>,
   name: string,
 ): Promise<SendQueue[]> {
-  if ((await controlVersion(control, 'source')) === 0) return [];
-  const installation = await readInstallation(control, name);
-  const queues = installation ? await readSendQueues(control, installation.id) : [];
-  if (installation) {
-    if (await control.session.isLeased(captureLease(installation.id))) throw stillRunning(`Capture from ${database}`);
-    const { steps, restored } = await control.session.source.planRelease(installation, await readAlterations(control));
-    plan.add(database, ...steps);
-    await planVersionRemoval(
-      plan,
-      database,
-      control.session,
-      queues.flatMap(({ subscriptions }) => subscriptions),
-    );
-    plan.does(database, 'Remove the subscriptions', () =>
-      control.transaction(async (inside) => {
-        for (const { queue } of queues) await removeSendQueue(inside, queue);
-        await forgetAlterations(inside, restored);
-        await inside.delete(INSTALLATIONS, { id: installation.id });
-      }),
-    );
-  }
-  const others = (await control.select(INSTALLATIONS, {})).filter((row) => row.id !== installation?.id);
-  if (others.length === 0)
-    plan.does(database, "Drop the source's control tables", () => dropControlTables(control, 'source'));
+  const installation = (await controlVersion(control, 'source')) > 0 && (await readInstallation(control, name));
+  if (!installation) return [];
+  const queues = await readSendQueues(control, installation.id);
+  if (await control.session.isLeased(captureLease(installation.id))) throw stillRunning(`Capture from ${database}`);
+  const { steps, restored } = await control.session.source.planRelease(installation, await readAlterations(control));
+  plan.add(database, ...steps);
+  await planVersionRemoval(
+    plan,
+    database,
+    control.session,
+    queues.flatMap(({ subscriptions }) => subscriptions),
+  );
+  plan.does(database, 'Remove the subscriptions', () =>
+    control.transaction(async (inside) => {
+      for (const { queue } of queues) await removeSendQueue(inside, queue);
+      await forgetAlterations(inside, restored);
+      await inside.delete(INSTALLATIONS, { id: installation.id });
+    }),
+  );
   return queues;
 }
 
-export async function planTargetRemoval(
-  plan: Plan,
-  database: string,
-  control: Control<Database>,
-  queues: Set<string>,
-): Promise<void> {
+/** They stay if another installation uses them. */
+export async function planSourceTablesDrop(plan: Plan, database: string, control: Control<Database>, name: string) {
+  if ((await controlVersion(control, 'source')) === 0) return;
+  const installation = await readInstallation(control, name);
+  if ((await control.select(INSTALLATIONS, {})).every((row) => row.id === installation?.id))
+    plan.does(database, "Drop the source's control tables", () => dropControlTables(control, 'source'));
+}
+
+export async function planTargetRelease(plan: Plan, database: string, control: Control<Database>, queues: string[]) {
   if ((await controlVersion(control, 'target')) === 0) return;
   for (const queue of queues) {
     const stored = await readReceiveQueue(control, queue);
@@ -88,10 +105,11 @@ export async function planTargetRemoval(
     if (await isApplyRunning(control, queue)) throw stillRunning(`Apply of ${stored.name}`);
     plan.does(database, `Remove the queue map ${stored.name}`, () => removeReceiveQueue(control, queue));
   }
-  const others = (await control.select(RECEIVE_QUEUES, {}, { columns: 'recvq' })).filter(
-    ({ recvq }) => !queues.has(recvq!),
-  );
-  if (others.length === 0)
+}
+
+export async function planTargetTablesDrop(plan: Plan, database: string, control: Control<Database>, queues: string[]) {
+  if ((await controlVersion(control, 'target')) === 0) return;
+  if ((await control.select(RECEIVE_QUEUES, {}, { columns: 'recvq' })).every(({ recvq }) => queues.includes(recvq!)))
     plan.does(database, "Drop the target's control tables, exceptions included", () =>
       dropControlTables(control, 'target'),
     );

@@ -7,7 +7,12 @@ import type { SendQueue } from '../control/send-queues.ts';
 import { readSendQueues } from '../control/send-queues.ts';
 import { removeReceiveQueue } from '../control/targets.ts';
 import type { Connections } from '../operations/connections.ts';
-import { planSourceRemoval, planTargetRemoval } from '../operations/teardown.ts';
+import {
+  planSourceRelease,
+  planSourceTablesDrop,
+  planTargetRelease,
+  planTargetTablesDrop,
+} from '../operations/teardown.ts';
 import type { Plan } from './plan.ts';
 import { planQueueRemoval } from './prune.ts';
 
@@ -24,11 +29,13 @@ export async function planDepartures(connections: Connections, plan: Plan): Prom
     const isPeers = ({ subscriptions }: SendQueue) =>
       subscriptions.some(({ reshaping }) => groups.has(reshaping.peer?.group ?? ''));
     if (queues.length === 0 || !queues.every(isPeers)) continue;
-    await planSourceRemoval(plan, name, control, config.installation);
+    await planSourceRelease(plan, name, control, config.installation);
+    await planSourceTablesDrop(plan, name, control, config.installation);
     const received = new Set(
       [...groups].flatMap((group) => sourceNames(config).map((other) => groupMapOf(group, other, name).queue)),
     );
-    await planTargetRemoval(plan, name, control, received);
+    await planTargetRelease(plan, name, control, [...received]);
+    await planTargetTablesDrop(plan, name, control, [...received]);
     for (const other of sourceNames(config)) {
       const at = await connections.control(other);
       const fed =

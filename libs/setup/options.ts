@@ -3,8 +3,7 @@ import type { Side } from '../control/layout.ts';
 
 /** Marks the definitions that the configuration file owns. */
 export const FILE_OWNER = 'file';
-/** Marks those that ASNCLP scripts own. */
-export const SCRIPT_OWNER = 'asnclp';
+export { SCRIPT_OWNER } from '../config/definitions.ts';
 
 /** Who owns a queue map, a publication or a rule of the configuration. Only a script's carry a mark. */
 export const definerOf = (definition: object) =>

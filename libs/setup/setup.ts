@@ -41,10 +41,12 @@ export async function* planSetup(connections: Connections, options: SetupOptions
   let maps = upstreamFirst(chosen(config.queueMaps));
   let plan = new Plan();
   let sources = [...new Set([...maps, ...publications].map(({ source }) => source))];
-  await lockDatabases(connections, [
-    ...(options.side === 'target' ? [] : sources),
-    ...(options.side === 'source' ? [] : maps.map(({ target }) => target)),
-  ]);
+  // A script holds the locks already.
+  if (!options.script)
+    await lockDatabases(connections, [
+      ...(options.side === 'target' ? [] : sources),
+      ...(options.side === 'source' ? [] : maps.map(({ target }) => target)),
+    ]);
   const loops = await Loops.survey(connections, plan, maps, options);
   const nextStage = () => {
     const waits = (name: string) => maps.some(({ source, target }) => target === name && source !== name);
@@ -55,7 +57,7 @@ export async function* planSetup(connections: Connections, options: SetupOptions
   };
   const hasPeers = !options.refresh && !options.define && loops.hops.some(({ findings }) => findings.peer);
   await planNodes(connections, plan, loops, hasPeers ? [] : nextStage(), options);
-  if (options.prune && !options.side) await planDepartures(connections, plan);
+  if (options.prune && !options.side && !options.script) await planDepartures(connections, plan);
   for (const prepare of hasPeers ? [planPeerTables, planVersions] : []) {
     await prepare(plan, loops);
     if (plan.steps.length === 0 && !plan.isRefused) continue;

@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { messageOf, UsageError } from '../../libs/model/errors.ts';
 import { VERSION } from '../../libs/runtime/version.ts';
 import { addAlertCommands } from './commands/alerts.ts';
+import { addAsnclpCommands } from './commands/asnclp.ts';
 import { addCutoverCommands } from './commands/cutover.ts';
 import { addDiffCommands } from './commands/diff.ts';
 import { addExceptionCommands } from './commands/exceptions.ts';
@@ -37,6 +38,7 @@ addGlobalOptions(program);
 for (const add of [
   addServiceCommands,
   addSetupCommands,
+  addAsnclpCommands,
   addStatusCommands,
   addRunStateCommands,
   addExceptionCommands,

@@ -24,3 +24,6 @@ export function examples(language: string) {
 }
 
 export const variablesIn = (text: string) => [...new Set([...text.matchAll(/\$\{(\w+)\}/g)].map(([, name]) => name))];
+
+export const examplesOf = (page: string, language: string) =>
+  examples(language).flatMap(({ place, text }) => (place.startsWith(`docs/${page}:`) ? text : []));

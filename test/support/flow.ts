@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { type ConfirmChannel, connect } from 'amqplib';
 import { expect, inject, onTestFailed, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { Connections } from '../../dist/services/cli/connections.js';
-import { readConfig } from '../../dist/services/cli/read-file.js';
+import { readWrittenConfig } from '../../dist/services/cli/read-file.js';
+import { openConfigured } from '../../dist/services/cli/scripted.js';
 import { waitForReplication } from '../../dist/services/cli/wait.js';
 import { TestDatabase, uniqueName } from './database.ts';
 import { Qrelay } from './qrelay.ts';
@@ -135,8 +135,8 @@ export class Flow<Source extends Disposable = TestDatabase, Target extends Dispo
   async wait(): Promise<void> {
     if (Object.entries(this.env).some(([name, value]) => value && /^(NODE_|PG|QRELAY_)/.test(name)))
       return void (await this.ok('wait', '--timeout', String(WAIT_SECONDS)));
-    const config = readConfig(join(this.folder, 'qrelay.yaml'), this.env);
-    await Connections.use(config, (connections) => waitForReplication(connections, WAIT_SECONDS));
+    const { connections } = await openConfigured(readWrittenConfig(join(this.folder, 'qrelay.yaml'), this.env), []);
+    await waitForReplication(connections, WAIT_SECONDS).finally(() => connections.close());
   }
 
   /** Waits, then compares the tables: all of the source's, unless some are named. */

@@ -12,7 +12,7 @@ function addAlerts(alerts: Command): void {
     .description('show the alerts that are firing')
     .option('--json', 'print JSON')
     .action(async ({ json }, command) => {
-      const config = configOf(command);
+      const config = await configOf(command);
       const firing = await listAlerts(config);
       if (json) return printJson(firing);
       if (firing.length === 0) return print(config.alerts ? 'No alerts are firing.' : 'No alerts are configured.');
@@ -31,7 +31,7 @@ function addAlerts(alerts: Command): void {
     .command('test')
     .description('send a test alert by every channel; exits 1 if one fails')
     .action(async (_options, command) => {
-      for (const { channel, error } of await sendTestAlert(configOf(command))) {
+      for (const { channel, error } of await sendTestAlert(await configOf(command))) {
         if (error === null) print(`${channel}: sent.`);
         else {
           printError(`${channel}: not sent. ${error}`);
@@ -73,7 +73,7 @@ function addSchedules(schedule: Command): void {
     .command('run <name>')
     .description("run a schedule's steps now; exits 1 if one fails")
     .action(async (name: string, _options, command) => {
-      const run = await runSchedule(configOf(command), name, (level, text) =>
+      const run = await runSchedule(await configOf(command), name, (level, text) =>
         (level === 'info' ? print : printError)(text),
       );
       if (run.state === 'succeeded') print('Done.');

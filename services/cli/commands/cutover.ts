@@ -42,7 +42,7 @@ export function addCutoverCommands(program: Command): void {
     .option('--timeout <seconds>', 'how long to wait for the last change', numberBetween(0, 2_000_000, false), 300)
     .action(
       async (name: string | undefined, { dryRun = false, strict = false, yes, json, quiet, timeout }, command) => {
-        const config = configOf(command);
+        const config = await configOf(command);
         const [first, ...more] = config.queueMaps;
         if (name === undefined && (!first || more.length > 0)) command.error("error: missing required argument 'map'");
         const report = await cutOver(config, findQueueMap(config, name ?? first!.name), {

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { type Config, findQueueMap, sourceNames } from '../../../libs/config/config.ts';
 import { directConfig } from '../../../libs/config/direct.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
-import { configOf, numberBetween, splitLists } from '../options.ts';
+import { numberBetween, serviceConfigOf, splitLists } from '../options.ts';
 import type { ServeOptions, Services } from '../serve.ts';
 import { REPLACE_ROWS } from './setup.ts';
 
@@ -35,8 +35,8 @@ function serveAll(command: Command, config: Config): Promise<void> {
   });
 }
 
-function withBroker(command: Command): Config {
-  const config = configOf(command);
+async function withBroker(command: Command): Promise<Config> {
+  const config = await serviceConfigOf(command);
   if (config.broker || (command.name() === 'capture' && config.queueMaps.length === 0)) return config;
   throw new UsageError(
     `With no broker, ${command.name()} cannot run by itself.`,
@@ -60,21 +60,25 @@ export function addServiceCommands(program: Command): void {
   service(program, 'run')
     .description('run setup, then every service in one process')
     .option(...REPLACE_ROWS)
-    .action((_options, command) => serveAll(command, configOf(command)));
+    .action(async (_options, command) => serveAll(command, await serviceConfigOf(command)));
 
   service(program, 'jobs')
     .description('run loads, refreshes, diffs, schedules and alerts')
-    .action((_options, command) => serve(command, configOf(command), { sources: [], maps: [], jobs: true }));
+    .action(async (_options, command) =>
+      serve(command, await serviceConfigOf(command), { sources: [], maps: [], jobs: true }),
+    );
 
   service(program, 'admin')
     .description('serve the REST API and the web console')
-    .action((_options, command) => serve(command, configOf(command), { sources: [], maps: [], admin: true }));
+    .action(async (_options, command) =>
+      serve(command, await serviceConfigOf(command), { sources: [], maps: [], admin: true }),
+    );
 
   service(program, 'capture')
     .description("read the sources' logs and send their transactions to the broker")
     .option('--database <name...>', 'only these sources (default: all)')
-    .action(({ database }, command) => {
-      const config = withBroker(command);
+    .action(async ({ database }, command) => {
+      const config = await withBroker(command);
       const all = sourceNames(config);
       const sources = splitLists(database) ?? all;
       const unknown = sources.find((name) => !all.includes(name));
@@ -85,8 +89,8 @@ export function addServiceCommands(program: Command): void {
   service(program, 'apply')
     .description('apply the queued transactions to their targets, and load new tables')
     .option('--map <name...>', 'only these queue maps (default: all)')
-    .action(({ map }, command) => {
-      const config = withBroker(command);
+    .action(async ({ map }, command) => {
+      const config = await withBroker(command);
       const maps = splitLists(map)?.map((name) => findQueueMap(config, name)) ?? config.queueMaps;
       if (maps.length === 0) throw new UsageError('There is no queue map to apply.');
       return serve(command, config, { sources: [], maps: [...new Set(maps)] });

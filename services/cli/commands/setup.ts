@@ -16,7 +16,7 @@ import { runDiff, withConditions } from './diff.ts';
 
 export const REPLACE_ROWS = ['--replace-rows', 'let new subscriptions empty target tables that hold rows'] as const;
 
-const printStep = ({ place, summary }: PlannedStep) => summary && print(`${place}: ${summary}`);
+export const printStep = ({ place, summary }: PlannedStep) => summary && print(`${place}: ${summary}`);
 
 /** Printed whatever the problems, since a DBA running it is how most of them are mended. */
 function printSql({ steps }: Plan): void {
@@ -27,7 +27,10 @@ function printSql({ steps }: Plan): void {
   }
 }
 
-async function carryOut(plan: Plan, { dryRun, question }: { dryRun?: boolean; question?: string }): Promise<void> {
+export async function carryOut(
+  plan: Plan,
+  { dryRun, question }: { dryRun?: boolean; question?: string },
+): Promise<void> {
   for (const notice of plan.notices) printError(`Note: ${notice}`);
   plan.throwIfRefused();
   if (plan.steps.length === 0) return print('Nothing to do.');
