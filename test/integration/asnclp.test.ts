@@ -1,12 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { MariaDbServer, UNSYNCED } from '../servers/mariadb.ts';
 import { takeMessages } from '../support/consumers.ts';
 import { administer, uniqueName } from '../support/database.ts';
 import { examplesOf } from '../support/docs.ts';
 import { IS_FULL_RUN } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
+import { MariaDatabase } from '../support/maria-database.ts';
 import { until } from '../support/qrelay.ts';
 
 const SHOP = `CREATE TABLE orders (id int PRIMARY KEY, n int); INSERT INTO orders VALUES (1, 0);
@@ -271,4 +273,26 @@ test("signals work as IBM's users write them", async () => {
   expect((await flow.source.column('SELECT signal_state FROM asn.ibmqrep_signal ORDER BY signal_id')).join('')).toBe(
     'CCCCCFFC',
   );
+});
+
+test.runIf(IS_FULL_RUN)('a script, a signal and the export work with MariaDB on both sides', async () => {
+  const server = await MariaDbServer.start(UNSYNCED);
+  onTestFinished(() => server.stop());
+  const flow = Flow.between(
+    'embedded',
+    await MariaDatabase.create(server.port),
+    await MariaDatabase.create(server.port),
+  );
+  flow.configure({ databases: DATABASES });
+  await flow.source.query('CREATE TABLE orders (id int PRIMARY KEY); INSERT INTO orders VALUES (1)');
+  await run(flow, `${SERVERS} CREATE REPLQMAP m; CREATE QSUB USING REPLQMAP m (ORDERS);`);
+  const [service] = await flow.start();
+  await flow.source.query('INSERT INTO orders VALUES (2)');
+  const [example] = examplesOf('coming-from-ibm.md', 'sql');
+  await flow.source.query(example.replace('ASN.IBMQREP_SIGNAL', 'asn.ibmqrep_signal').replace('CAPSTOP', 'STOP'));
+  expect(await service.exited).toBe(0);
+  expect(await flow.target.value('SELECT count(*) FROM orders')).toBe('2');
+  writeFileSync(join(flow.folder, 'qrelay.yaml'), await flow.ok('export'));
+  await flow.ok('adopt');
+  expect(await flow.ok('setup', '--prune')).toBe('Nothing to do.\n');
 });
