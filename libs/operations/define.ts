@@ -5,20 +5,18 @@ import { SUBS } from '../control/send-queues.ts';
 import { removeSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import { formatTableName } from '../model/table.ts';
-import { FILE_OWNER } from '../setup/options.ts';
+import { FILE_OWNER, type SetupOptions } from '../setup/options.ts';
 import { Plan } from '../setup/plan.ts';
 import { planRelease } from '../setup/prune.ts';
-import { listUserTables, resolveTables } from '../setup/resolve-tables.ts';
 import { lockDatabases, planSetup } from '../setup/setup.ts';
 import { ruleOf, surveySource } from '../setup/survey.ts';
 import type { Connections } from './connections.ts';
+import { CONSOLE_OWNER, requireWithinLimits } from './console-limits.ts';
 import { openTarget } from './lookup.ts';
-import { findInMap, listSourceTables, versionOf } from './subscriptions.ts';
+import { findInMap, listDefinitions, matchRules, versionOf } from './subscriptions.ts';
 
 // Each of these looks and plans under setup's lock, which holds until the connections close. So of two editors, the
 // second always sees what the first has done.
-
-export const CONSOLE_OWNER = 'console';
 
 export interface Edit {
   map: QueueMapConfig;
@@ -33,28 +31,47 @@ export async function planAddition(
   rules: SubscriptionRule[],
   replaceRows: boolean,
 ): Promise<Plan> {
+  if (map.group)
+    throw new QrelayError(
+      `${map.name} is one direction of ${map.group.name}, whose tables must flow in all.`,
+      `Add them under ${map.group.kind}.${map.group.name} in the configuration file.`,
+    );
   await lockDatabases(connections, [map.source, map.target]);
-  const { session, schema } = await connections.control(map.source);
-  const { matches } = resolveTables(rules, await listUserTables(session, schema), [], session.dialect.defaultSchema);
-  const wanted = new Set(matches.map(({ name }) => name));
-  for (const { name, owner } of await listSourceTables(connections, map)) {
-    if (!owner || !wanted.has(name)) continue;
+  const wanted = new Set((await matchRules(connections, map, rules)).map(({ name }) => name));
+  for (const { name, owner } of await listDefinitions(connections, map)) {
+    if (!wanted.has(name)) continue;
     throw owner === CONSOLE_OWNER
-      ? new QrelayError(`${name} is subscribed already.`, 'Edit that subscription instead.')
+      ? new QrelayError(`${name} is subscribed already.`, 'Edit that subscription, or give this one its own `name`.')
       : ownedElsewhere(name, owner);
   }
-  return planDefinition(connections, map, rules, replaceRows);
+  return planDefinition(connections, map, rules, { replaceRows });
 }
 
-export async function planChange(connections: Connections, edit: Edit, rule: SubscriptionRule): Promise<Plan> {
+/** `existingRows` counts only if the change cannot be made without a refresh. */
+export async function planChange(
+  connections: Connections,
+  edit: Edit,
+  rule: SubscriptionRule,
+  existingRows?: 'refresh' | 'keep',
+): Promise<Plan> {
   const stored = await lockForEdit(connections, edit);
-  const { table, target } = ruleOf(stored);
+  const { table, target, name } = ruleOf(stored);
   if (
-    ![table, stored.name].includes(rule.table) ||
-    ![undefined, target, formatTableName(stored.target)].includes(rule.target)
+    ![table, formatTableName(stored.source)].includes(rule.table) ||
+    ![undefined, target, formatTableName(stored.target)].includes(rule.target) ||
+    ![undefined, name].includes(rule.name)
   )
-    throw new UsageError(`The tables of ${stored.name} cannot be changed.`, 'Remove it, and add it again.');
-  return planDefinition(connections, edit.map, [{ ...rule, table, target }], false);
+    throw new UsageError(`The name and tables of ${stored.name} cannot be changed.`, 'Remove it, and add it again.');
+  const rules = [{ ...rule, table, target, name, match: undefined, except: undefined }];
+  const plain = await planDefinition(connections, edit.map, rules, {});
+  if (!plain.isRefused) return plain;
+  const refresh = { map: edit.map.name, subscription: stored.name, keepRows: existingRows === 'keep' };
+  const refreshing = await planDefinition(connections, edit.map, rules, { refresh });
+  if (existingRows || refreshing.isRefused) return refreshing;
+  throw new QrelayError(
+    `The rows of ${stored.name} were made under the old settings.`,
+    'Set `existingRows` to "refresh" to load them again, or to "keep" to leave them as they are.',
+  );
 }
 
 /** The target goes first: it drops what is still sent, whereas it would show a table that is not sent as active. */
@@ -89,10 +106,11 @@ async function planDefinition(
   connections: Connections,
   map: QueueMapConfig,
   rules: SubscriptionRule[],
-  replaceRows: boolean,
+  options: SetupOptions,
 ) {
+  await requireWithinLimits(connections, map, rules);
   // One map makes one plan.
-  const plans = planSetup(connections, { define: { map: map.name, owner: CONSOLE_OWNER, rules }, replaceRows });
+  const plans = planSetup(connections, { define: { map: map.name, owner: CONSOLE_OWNER, rules }, ...options });
   return (await plans.next()).value as Plan;
 }
 

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { QueueMapConfig } from '../config/config.ts';
+import type { SubscriptionRule } from '../config/schema.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import { QrelayError } from '../model/errors.ts';
 import { formatTableName } from '../model/table.ts';
+import { TOMBSTONE_PREFIX } from '../model/versions.ts';
 import { definerOf } from '../setup/options.ts';
 import { listUserTables, resolveTables } from '../setup/resolve-tables.ts';
 import { ruleOf } from '../setup/survey.ts';
@@ -17,6 +19,8 @@ export function versionOf(subscription: StoredSubscription): string {
     .slice(0, 16);
 }
 
+export const holdsTombstones = ({ reshaping }: StoredSubscription) => reshaping.peer?.role === 'tombstones';
+
 async function storedSubscriptions(connections: Connections, map: QueueMapConfig) {
   return readSubscriptions((await openTarget(connections, map)).control, map.queue);
 }
@@ -24,7 +28,9 @@ async function storedSubscriptions(connections: Connections, map: QueueMapConfig
 export async function listSubscriptions(connections: Connections, map: QueueMapConfig) {
   return (await storedSubscriptions(connections, map)).map((stored) => ({
     name: stored.name,
+    source: formatTableName(stored.source),
     target: formatTableName(stored.target),
+    tombstones: holdsTombstones(stored),
     key: stored.key,
     state: stored.state,
     reason: stored.stateInfo,
@@ -36,15 +42,27 @@ export async function listSubscriptions(connections: Connections, map: QueueMapC
   }));
 }
 
-/** The source's tables, each with the front end that defines its subscription, or will at the next `setup`. */
+/** The subscriptions that these rules make of the source's tables as they are now. */
+export async function matchRules(connections: Connections, map: QueueMapConfig, rules: SubscriptionRule[]) {
+  const { session, schema } = await connections.control(map.source);
+  return resolveTables(rules, await listUserTables(session, schema), [], session.dialect.defaultSchema).matches;
+}
+
+/** The subscriptions that the next `setup` would define, followed by those that are defined. */
+export async function listDefinitions(connections: Connections, map: QueueMapConfig) {
+  const filed = await matchRules(connections, map, map.subscriptions);
+  const stored = await storedSubscriptions(connections, map);
+  return [
+    ...filed.map((one) => ({ ...one, owner: definerOf(one.rule) })),
+    ...stored.map((one) => ({ name: one.name, table: one.source, rule: one.reshaping, owner: one.definedBy })),
+  ];
+}
+
+/** The source's tables, each with the front end that defines the subscription that is called after it. */
 export async function listSourceTables(connections: Connections, map: QueueMapConfig) {
   const { session, schema } = await connections.control(map.source);
-  const tables = await listUserTables(session, schema);
-  const { matches } = resolveTables(map.subscriptions, tables, [], session.dialect.defaultSchema);
-  const owners = new Map([
-    ...matches.map(({ name, rule }) => [name, definerOf(rule)] as const),
-    ...(await storedSubscriptions(connections, map)).map(({ name, definedBy }) => [name, definedBy] as const),
-  ]);
+  const tables = (await listUserTables(session, schema)).filter(({ name }) => !name.startsWith(TOMBSTONE_PREFIX));
+  const owners = new Map((await listDefinitions(connections, map)).map(({ name, owner }) => [name, owner]));
   return tables
     .map((table) => {
       const name = formatTableName(table);

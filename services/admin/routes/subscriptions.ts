@@ -1,14 +1,19 @@
 import { z } from 'zod';
 import { subscriptionSchema } from '../../../libs/config/schema.ts';
 import { planAddition, planChange, planRemoval } from '../../../libs/operations/define.ts';
+import { previewRule } from '../../../libs/operations/preview.ts';
 import { listSourceTables, listSubscriptions } from '../../../libs/operations/subscriptions.ts';
 import { answers, dryRun, givenName, inMap, planOutcome } from '../schemas/common.ts';
-import { sourceTable, subscription } from '../schemas/subscriptions.ts';
+import { preview, sourceTable, subscription } from '../schemas/subscriptions.ts';
 import type { Routes } from './routes.ts';
 
 const tags = ['Subscriptions'];
 const oneOfMap = inMap.extend({ name: givenName });
 const version = z.string().max(64).describe('As it was read. If it has changed since, the answer is 409');
+const existingRows = z
+  .enum(['refresh', 'keep'])
+  .optional()
+  .describe('Needed where the change decides what the rows are: load them again, or leave them as they are');
 const response = answers(planOutcome);
 
 export const subscriptionRoutes: Routes = async (app, { backend }) => {
@@ -57,6 +62,21 @@ export const subscriptionRoutes: Routes = async (app, { backend }) => {
     },
   );
 
+  app.post(
+    '/maps/:map/preview',
+    {
+      schema: {
+        tags,
+        summary: "What a rule would make of its table's first rows; it changes nothing",
+        params: inMap,
+        body: z.strictObject({ rule: subscriptionSchema, rows: z.int().min(1).max(100).default(10) }),
+        response: answers(preview),
+      },
+    },
+    ({ params, body }) =>
+      backend.alone((connections) => previewRule(connections, backend.map(params.map), body.rule, body.rows)),
+  );
+
   app.put(
     '/maps/:map/subscriptions/:name',
     {
@@ -64,16 +84,17 @@ export const subscriptionRoutes: Routes = async (app, { backend }) => {
         tags,
         summary: "Replace a subscription's rule; its tables stay the same",
         params: oneOfMap,
-        body: z.strictObject({ rule: subscriptionSchema, version, dryRun }),
+        body: z.strictObject({ rule: subscriptionSchema, version, existingRows, dryRun }),
         response,
       },
     },
     (request) => {
-      const { rule, version, dryRun } = request.body;
+      const { rule, version, existingRows, dryRun } = request.body;
       const { map, name } = request.params;
-      const change = { action: 'change subscription', sender: map, part: name, parameters: rule, dryRun };
+      const parameters = { ...rule, existingRows };
+      const change = { action: 'change subscription', sender: map, part: name, parameters, dryRun };
       return backend.carryOut(request, change, (connections) =>
-        planChange(connections, { map: backend.map(map), name, version }, rule),
+        planChange(connections, { map: backend.map(map), name, version }, rule, existingRows),
       );
     },
   );

@@ -6,6 +6,8 @@ export const text = z.string().nullable();
 export const amount = z.number().nullable();
 export const time = z.string().describe('ISO 8601, in UTC');
 
+export const tombstones = z.boolean().describe("It carries a peer table's tombstones, which qrelay keeps for itself");
+
 /** No engine can store or compare a NUL. */
 export const givenName = z
   .string()

@@ -1,12 +1,13 @@
 import { z } from 'zod';
+import { EXCEPTION_STATUSES, REASONS } from '../../../libs/control/exceptions.ts';
 import { givenName, pageOf, rowValues, text, time } from './common.ts';
 
 export const exceptionId = z.string().regex(/^\d{1,18}$/, 'an id is a number');
 
 export const exceptionFilter = {
   subscription: givenName.optional(),
-  status: z.enum(['open', 'blocking', 'forced', 'retried', 'dismissed']).optional(),
-  reason: z.enum(['NOTFOUND', 'DUPLICATE', 'CHECKFAILED', 'SQLERROR', 'OKSQLSTATE', 'SKIPPED']).optional(),
+  status: z.enum(EXCEPTION_STATUSES).optional(),
+  reason: z.enum(REASONS).optional(),
   operation: z.enum(['INSERT', 'UPDATE', 'DELETE', 'TRUNCATE']).optional(),
   since: z.iso.datetime({ offset: true }).optional(),
   until: z.iso.datetime({ offset: true }).optional(),

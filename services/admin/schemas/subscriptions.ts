@@ -1,9 +1,11 @@
 import { z } from 'zod';
-import { text } from './common.ts';
+import { text, tombstones } from './common.ts';
 
 export const subscription = z.object({
   name: z.string(),
+  source: z.string(),
   target: z.string(),
+  tombstones,
   key: z.array(z.string()),
   state: z.string(),
   reason: text,
@@ -21,3 +23,16 @@ export const sourceTable = z.object({
   note: text,
 });
 export type SourceTable = z.infer<typeof sourceTable>;
+
+export const preview = z.object({
+  source: z.object({
+    columns: z.array(z.string()).describe('Without those that are masked or left out'),
+    rows: z.array(z.object({ values: z.array(text), outcome: z.enum(['sent', 'left-out', 'failed']), problem: text })),
+  }),
+  target: z.object({
+    table: z.string(),
+    columns: z.array(z.object({ name: z.string(), type: z.string() })),
+    rows: z.array(z.array(text)),
+  }),
+});
+export type Preview = z.infer<typeof preview>;
