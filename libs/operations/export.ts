@@ -17,7 +17,7 @@ import { formatTableName } from '../model/table.ts';
 import { hasGivenName, resolveTables } from '../setup/resolve-tables.ts';
 import { ruleOf } from '../setup/survey.ts';
 import type { Connections } from './connections.ts';
-import { CONSOLE_OWNER } from './define.ts';
+import { CONSOLE_OWNER } from './console-limits.ts';
 import { readScripted } from './scripted.ts';
 
 type Entries = Record<string, Settings>;
