@@ -1,5 +1,5 @@
 // Node spends longer on finding and linking hundreds of small modules than a short command spends on its work.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
@@ -57,3 +57,5 @@ const notices = [...packages].map((folder) => {
   return [`# ${name} ${version} (${license})`, ...texts.map(read)].join('\n\n');
 });
 writeFileSync(join(outdir, 'THIRD-PARTY-LICENSES.txt'), notices.sort().join('\n\n'));
+
+copyFileSync('libs/reshape/exit-types.ts', 'dist/exits.d.ts');

@@ -35,7 +35,8 @@ export async function applyRun(
   if (first?.kind === 'late' && first.record.operation === TRUNCATE) {
     const { rule } = first.route.mapper!.mapping;
     if (first.record.shape.note) return;
-    if (rule.type === 'procedure' || !onlyAppends(rule)) return clearOwnRows(writer, first, images.bytes);
+    if (rule.type === 'procedure' || !onlyAppends(rule) || first.record.shape.partition)
+      return clearOwnRows(writer, first, images.bytes);
   }
   const plain: Change[] = [];
   const merged = new Map<string, Change[]>();

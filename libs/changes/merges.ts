@@ -79,8 +79,8 @@ export async function consolidate(writer: RowWriter, changes: Change[], images: 
   await store.store(edits, others);
 }
 
-/** Those that other subscriptions may fill. */
+/** Those that other subscriptions may fill. One that cannot be cleared is the target's own. */
 export const othersColumnsOf = ({ table, columns }: TargetTable) =>
   table.columns
-    .filter((column) => !columns.includes(column) && !column.generated && !column.hasDefault)
+    .filter((column) => !columns.includes(column) && !column.generated && column.nullable)
     .map(({ name }) => name);

@@ -103,7 +103,8 @@ function isLate(record: ChangeRecord, route: Route): boolean {
   const { type } = rule;
   if (lookUps.size > 0 || type === 'summary' || type === 'consolidate' || type === 'procedure' || record.shape.note)
     return true;
-  if (record.operation === TRUNCATE) return !onlyAppends(rule) && (type === 'ccd' || rule.origin !== undefined);
+  if (record.operation === TRUNCATE)
+    return onlyAppends(rule) ? record.shape.partition !== undefined : type === 'ccd' || rule.origin !== undefined;
   return rule.sql !== undefined && statementFor(record, route) !== undefined;
 }
 

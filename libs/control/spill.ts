@@ -47,5 +47,7 @@ export async function takeSpill(control: Control, queue: string, subscription: s
   const rows = await control.select<{ body: Buffer }>(SPILL, taken, { columns: 'body', order });
   await control.delete(SPILL, taken);
   const key: SpillKey = { position: parsePosition(lsn!), part: Number(last.part) };
-  return { key, bytes: Buffer.concat(rows.map(({ body }) => body)) };
+  const next = sizes[sizes.indexOf(last) + 1];
+  const mayBeCut = next ? next.src_commit_lsn === lsn : sizes.length === ROWS_PER_READ;
+  return { key, mayBeCut, bytes: Buffer.concat(rows.map(({ body }) => body)) };
 }

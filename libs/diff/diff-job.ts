@@ -6,6 +6,7 @@ import { type Database, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { addChunks, countChunks, type JobChunk, markDone, workThrough } from '../jobs/chunks.ts';
 import { connectSource, openWriter, readCapture } from '../jobs/connect.ts';
+import { findExposed, MAY_EXPOSE } from '../jobs/hidden-columns.ts';
 import type { JobContext, JobResult, JobSteps, TableResult } from '../jobs/job.ts';
 import { invite } from '../jobs/store.ts';
 import type { RowValues } from '../model/change.ts';
@@ -64,8 +65,10 @@ async function chosen({ control, map, job }: JobContext): Promise<Subscription[]
 async function tablesOf(context: JobContext, source: Database): Promise<Tables> {
   const subscriptions = (await chosen(context)).filter((one) => whyIncomparable(one) === undefined);
   const pairs = await pairTables(source, context.control.session, subscriptions, context.config);
+  const exposed = new Set((await findExposed(context, source, subscriptions)).map(({ subscription }) => subscription));
   return new Map(
     subscriptions.map((subscription, i) => {
+      if (exposed.has(subscription)) return [subscription.name, MAY_EXPOSE];
       const pair = pairs[i]!;
       const problem = isPending(subscription) ? 'It is still being loaded.' : undefined;
       return [subscription.name, problem ?? (pair instanceof QrelayError ? pair.message : pair)];

@@ -29,7 +29,7 @@ export interface Finding extends Suspect {
   found?: Row;
   /** The columns of a changed row that differ. */
   columns: number[];
-  /** Why the target refused its repair. */
+  /** Why it cannot be repaired. */
   error?: string;
 }
 

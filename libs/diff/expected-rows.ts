@@ -19,7 +19,7 @@ const MOST_GROUPS = 1_000_000;
 
 /**
  * Reads source rows as the target should have them, and returns how many it read. Look-ups give NULL unless there is a
- * `writer` to ask.
+ * `writer` to ask. A row with bad data throws, unless there is a `refuse` to tell.
  */
 export async function readExpected(
   pair: TablePair,
@@ -27,6 +27,7 @@ export async function readExpected(
   selection: RowSelection,
   take: (row: Row) => void,
   writer?: RowWriter,
+  refuse?: (error: DatabaseError) => void,
 ): Promise<number> {
   const { reshaped, source, subscription, places } = pair;
   if (!reshaped)
@@ -54,8 +55,10 @@ export async function readExpected(
         return row;
       };
       for (const row of writer ? await new LookUps(writer).map(changes, () => mapper, map) : changes.map(map)) {
-        if (row instanceof Error) throw row;
-        if (row && totals) totals.add(row);
+        if (row instanceof Error) {
+          if (!refuse) throw row;
+          refuse(row);
+        } else if (row && totals) totals.add(row);
         else if (row) take(row);
       }
     }

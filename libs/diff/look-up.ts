@@ -35,6 +35,8 @@ export interface Sighting {
   key: Row;
   source?: Held;
   target?: Held;
+  /** Why the source's row is not known. */
+  doubt?: string;
 }
 
 /** By `formatLine` of the key. */
@@ -46,18 +48,39 @@ export async function readBoth(
 ): Promise<Map<string, Sighting>> {
   const wanted = new Map(keys.map((key) => [formatLine(key), key]));
   if (wanted.size === 0) return new Map();
+  let doubt: string | undefined;
+  const refuse = ({ message }: Error) => {
+    doubt = `a row of the source cannot be reshaped: ${message}`;
+  };
   const [source, target] = await bothSettled(
-    (['source', 'target'] as const).map((side) => readRows(pair, side, readers[side], [...wanted.values()], writer)),
+    (['source', 'target'] as const).map((side) =>
+      readRows(pair, side, readers[side], [...wanted.values()], writer, refuse),
+    ),
   );
+  // A row with bad data has no key, so it may be any that was not found, or belong to any total.
+  const isSure = (text: string) => source!.has(text) && !pair.keyless && pair.subscription.reshaping.type !== 'summary';
   return new Map(
-    [...wanted].map(([text, key]) => [text, { key, source: source!.get(text), target: target!.get(text) }]),
+    [...wanted].map(([text, key]) => [
+      text,
+      { key, source: source!.get(text), target: target!.get(text), doubt: isSure(text) ? undefined : doubt },
+    ]),
   );
 }
 
 export function findingsIn(pair: TablePair, sightings: Map<string, Sighting>): Map<string, Finding> {
   const findings = new Map<string, Finding>();
-  for (const [text, { key, source, target }] of sightings) {
-    const finding = compare(pair, key, source, target);
+  for (const [text, { key, source, target, doubt }] of sightings) {
+    const finding: Finding | undefined = doubt
+      ? {
+          key,
+          bytes: 0,
+          kind: target ? 'changed' : 'missing',
+          copies: 1,
+          found: target?.row,
+          columns: [],
+          error: doubt,
+        }
+      : compare(pair, key, source, target);
     if (finding) findings.set(text, finding);
   }
   return findings;
@@ -69,6 +92,7 @@ async function readRows(
   reader: SnapshotReader,
   keys: Row[],
   writer: RowWriter,
+  refuse: (error: Error) => void,
 ): Promise<Map<string, Held>> {
   const wanted = new Set(keys.map(formatLine));
   const select = async (selection: RowSelection) => {
@@ -77,7 +101,7 @@ async function readRows(
       const key = formatLine(pair.keyOf(row));
       if (wanted.has(key)) held.set(key, { row, copies: (held.get(key)?.copies ?? 0) + 1 });
     };
-    if (side === 'source') await readExpected(pair, reader, selection, take, writer);
+    if (side === 'source') await readExpected(pair, reader, selection, take, writer, refuse);
     else
       await reader.select(pair.target, pair.targetColumns, pair.own(selection), (rows) =>
         eachLine(rows, (line) => take(parseLine(line))),
@@ -94,8 +118,8 @@ async function readRows(
     // A key from the other side may not fit this side's type, and then no row here has it.
     const half = keys.length >> 1;
     if (half === 0) return new Map();
-    const first = await readRows(pair, side, reader, keys.slice(0, half), writer);
-    return new Map([...first, ...(await readRows(pair, side, reader, keys.slice(half), writer))]);
+    const first = await readRows(pair, side, reader, keys.slice(0, half), writer, refuse);
+    return new Map([...first, ...(await readRows(pair, side, reader, keys.slice(half), writer, refuse))]);
   }
 }
 

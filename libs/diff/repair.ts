@@ -12,7 +12,8 @@ import type { TablePair } from './table-pair.ts';
 const ORDER: WriteKind[] = ['delete', 'update', 'insert'];
 
 /** Writes what makes the target's rows the expected ones, and commits nothing. Those that it refuses get an `error`. */
-async function repair(writer: RowWriter, pair: TablePair, findings: Finding[]): Promise<void> {
+async function repair(writer: RowWriter, pair: TablePair, all: Finding[]): Promise<void> {
+  const findings = all.filter(({ error }) => error === undefined);
   const attempt = async (some: Finding[], replace: boolean) => {
     try {
       await writer.attempt(() => write(writer, pair, some, replace));

@@ -62,7 +62,11 @@ export const retrySteps: JobSteps = {
           retried += await closeExceptions(inside, { queue: map.queue, ids }, 'retried');
           if (exact && ids.length < named.length) {
             const why = command(config, 'diff', `${map.name}/${pair.name}`, '--repair');
-            notes.add(`The target still refuses rows of ${pair.name}. To see why: ${why}`);
+            notes.add(
+              pair.reshaped
+                ? `Rows of ${pair.name} still have bad data, or the target refuses them. To see why: ${why}`
+                : `The target still refuses rows of ${pair.name}. To see why: ${why}`,
+            );
           } else if (!exact && pair.subscription.state !== 'active') notes.add(`${pair.name} is not active.`);
         };
         if (named.length > 0) yield { pair, keys: named.flatMap(({ keys }) => keys), record };

@@ -2,6 +2,7 @@ import type { Sql } from 'sql-template-tag';
 import type { NameCase } from '../model/names.ts';
 import type { ColumnType, TableName } from '../model/table.ts';
 import type { SqlSession } from './engine.ts';
+import type { LogReaderId } from './source.ts';
 
 /** `name` holds 255 characters and `code` 64. Both compare exactly, and may be part of a key. */
 export type ControlType = 'name' | 'code' | 'text' | 'json' | 'integer' | 'time' | 'bytes' | 'serial';
@@ -12,6 +13,8 @@ export interface Routines {
   parameter(type: ColumnType, value: string | null): Sql;
   /** The procedure's first parameter takes `code`. Returns what it leaves there. */
   call(session: SqlSession, procedure: TableName, code: number, values: [ColumnType, string | null][]): Promise<number>;
+  /** The statements by which an application marks the rest of its transaction for that reader. */
+  marking(dialect: Dialect, reader: LogReaderId, name: string): string[];
   /** For each procedure of that name. */
   countParameters(session: SqlSession, procedure: TableName): Promise<number[]>;
 }

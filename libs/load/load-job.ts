@@ -9,6 +9,7 @@ import type { SnapshotReader } from '../engines/snapshot.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { addChunks, countChunks, firstChunk, type JobChunk, workThrough } from '../jobs/chunks.ts';
 import { connectSource, openWriter, readCapture } from '../jobs/connect.ts';
+import { findExposed, MAY_EXPOSE } from '../jobs/hidden-columns.ts';
 import { type JobContext, type JobSteps, LEAD, seatLease } from '../jobs/job.ts';
 import { invite } from '../jobs/store.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
@@ -128,6 +129,14 @@ class LoadRun {
     const tables = [...ids.keys()].map(({ pair }) => pair.source);
     const readers = context.shared && source.joinSnapshot ? 1 : map.agents;
     const snapshot = scope.own(await source.source.openSnapshot(installation, tables, readers, scope.signal));
+    const [exposed] = await findExposed(
+      context,
+      source,
+      [...ids.keys()].map(({ pair }) => pair.subscription),
+    );
+    if (exposed?.withholds) await this.blame(exposed.subscription, new Error(MAY_EXPOSE));
+    if (exposed)
+      throw new Error(`${exposed.subscription.name} cannot be loaded before capture has followed its columns.`);
     // Takes the checkpoint past the snapshot even if the source is idle.
     await source.source.emitMarker(installation, MARKERS.wait);
     await trace('info', `Loading ${ids.size === 1 ? [...ids.keys()][0]!.pair.name : `${ids.size} tables`}.`);

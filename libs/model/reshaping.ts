@@ -54,6 +54,8 @@ export interface Findings {
   lookUps?: Record<string, TableName>;
   /** Tells whether a process has the key that the hashes so far were made with. */
   maskKeyId?: string;
+  /** For a publication that hides columns: the table's, each time that someone vouched for the rule. */
+  columnOrders?: string[][];
   /** Changes also flow the other way. Where the two ends differ, the source of the map that `leads` is right. */
   twoWay?: {
     /** The same for all subscriptions that keep one set of tables equal. */
@@ -148,7 +150,8 @@ export function needForOldRows(rule: Reshaping): string | undefined {
     'delta',
   ] as const;
   const isComputed = Object.values(rule.mask ?? {}).some((mask) => typeof mask === 'object' && 'expression' in mask);
-  const [key] = [...Object.keys(pick(rule, needs)), ...(isComputed ? ['mask'] : [])];
+  const looksBack = Object.values(rule.byType ?? {}).some(({ expression }) => /%BEFORE|:OLD\b/i.test(expression));
+  const [key] = [...Object.keys(pick(rule, needs)), ...(isComputed ? ['mask'] : []), ...(looksBack ? ['byType'] : [])];
   return key && `\`${key}\` reads whole rows`;
 }
 

@@ -55,8 +55,9 @@ export class Mapper {
     row.read(transaction, operation, values.bytes, start, end);
     if (this.appends || (type === 'ccd' && operation !== TRUNCATE)) {
       if (operation === UPDATE && type === 'audit' && audit?.images !== 'after') this.enter(UPDATE, true, emit);
-      if (operation !== UPDATE || this.appends || !this.movesKey()) this.enter(operation, operation === DELETE, emit);
-      else for (const part of [DELETE, INSERT] as const) this.enter(part, part === DELETE, emit);
+      if (operation !== UPDATE || this.appends) this.enter(operation, operation === DELETE, emit);
+      else if (this.movesKey()) for (const part of [DELETE, INSERT] as const) this.enter(part, part === DELETE, emit);
+      else if (!this.enter(UPDATE, false, emit)) this.enter(DELETE, true, emit);
       return;
     }
     if (operation === TRUNCATE) {
@@ -71,15 +72,16 @@ export class Mapper {
     if (isIn || wasIn) emit(!wasIn ? INSERT : isIn ? UPDATE : DELETE, cells);
   }
 
-  /** Writes one image as a row of its own, or in a condensed table over the row with its key. */
-  private enter(operation: Operation, isOld: boolean, emit: Emit): void {
+  /** Writes one image as a row of its own, or in a condensed table over the row with its key. False if an exit leaves it out. */
+  private enter(operation: Operation, isOld: boolean, emit: Emit): boolean {
     const { cells, mapping } = this;
     mapping.entry.operation = operation;
     mapping.entry.sequence = 2 * this.record.ordinal + Number(!isOld);
-    if (!this.fill(cells.after, isOld, true)) return;
+    if (!this.fill(cells.after, isOld, true)) return false;
     cells.beforeRole = 0;
     cells.hasAfter = true;
     emit(this.appends || operation === INSERT ? INSERT : UPDATE, cells);
+    return true;
   }
 
   private movesKey(): boolean {

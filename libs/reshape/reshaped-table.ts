@@ -5,7 +5,7 @@ import type { ShapeColumn } from '../model/shape.ts';
 import { type Column, loggedColumns, type Table, tableOfColumns } from '../model/table.ts';
 import type { Surroundings } from './mapped-columns.ts';
 import { type Mapping, planMapping } from './mapping.ts';
-import { planSelection, type Selection } from './selection.ts';
+import { planSelection, requireDistinct, type Selection } from './selection.ts';
 
 /** A source table after both stages of its rule. */
 export interface ReshapedTable {
@@ -25,6 +25,11 @@ export function reshapeTable(rule: Reshaping, source: Table, sourceKey: string[]
   const logged = loggedColumns(source);
   const selection = planSelection(rule, shapeColumnsOfTable(source), around.tools);
   const mapping = planMapping(rule, selection.columns, sourceKey, around);
+  const keyed = mapping.outputs.filter(({ name }) => mapping.key.includes(name));
+  requireDistinct(
+    rule,
+    keyed.flatMap(({ from }) => (from === undefined ? [] : selection.columns[from]!.name)),
+  );
   const origins = mapping.outputs.map(({ from, compute }) => {
     const selected = compute ? undefined : selection.outputs[from!]!;
     return selected && !selected.compute ? logged[selected.from!] : undefined;

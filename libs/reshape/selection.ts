@@ -56,6 +56,18 @@ export function isSelected({ columns, excludeColumns }: Reshaping, name: string)
   return (!columns || isAmong(columns)) && !isAmong(excludeColumns ?? []);
 }
 
+export const isMasked = ({ mask = {} }: Reshaping, name: string) =>
+  Object.keys(mask).some((one) => one.toLowerCase() === name.toLowerCase());
+
+/** Throws if a mask would make the keys of two rows the same. */
+export function requireDistinct({ mask = {} }: Reshaping, key: string[]): void {
+  for (const [name, own] of Object.entries(mask)) {
+    if (own === 'hash' || (typeof own === 'object' && 'expression' in own)) continue;
+    if (key.some((one) => one.toLowerCase() === name.toLowerCase()))
+      throw new UsageError(`mask.${name}: it is in the key, and rows could no longer be told apart.`, 'Use `hash`.');
+  }
+}
+
 /** Whether the column's values may bear on the target. It errs towards yes. */
 export function mayUse(rule: Reshaping, name: string): boolean {
   return isSelected(rule, name) || JSON.stringify([rule.where, rule.mask]).toLowerCase().includes(name.toLowerCase());

@@ -4,7 +4,7 @@ import type { ShapeColumn, ShapeNote } from '../model/shape.ts';
 import { ByteWriter } from '../wire/byte-writer.ts';
 import type { Transaction } from '../wire/records.ts';
 import { KEY_IMAGE, NEW_IMAGE, OLD_IMAGE, sameCell, UNSENT, writeCell, writeValue } from '../wire/row-images.ts';
-import { ChangeRow, isRefresh } from './change-row.ts';
+import { ChangeRow, isRefresh, notLogged } from './change-row.ts';
 import { isUnsent, type Output, typeOf } from './output.ts';
 import type { Selection } from './selection.ts';
 
@@ -57,6 +57,7 @@ export class Selector {
       if (!isIn && !wasIn) return;
       operation = !wasIn ? INSERT : isIn ? UPDATE : DELETE;
       if (operation !== logged && this.skipped.includes(operation)) return;
+      if (operation === INSERT && logged === UPDATE) this.requireWhole();
     }
     if (operation === UPDATE && rule.skipUnchanged && selection.outputs.every(this.isUnchanged)) return;
     if (operation === logged && this.keepsColumns) return this.sink(transaction, logged, bytes, start, end);
@@ -87,6 +88,13 @@ export class Selector {
         sinks.get(message)!(transaction, operation, out.bytes, 0, out.length);
       }
     };
+  }
+
+  /** Some logs never have a large value that an update left alone, and an insert without it would make it NULL. */
+  private requireWhole(): void {
+    const row = this.row.show(false);
+    const missing = this.selection.outputs.find((output) => isUnsent(output, row));
+    if (missing) throw notLogged(missing.name);
   }
 
   private readonly isUnchanged = ({ compute, from }: Output): boolean => {

@@ -50,10 +50,15 @@ export const auditOutputs = (entry: Entry): OwnOutput[] => [
   own('audsequence', BIGINT, () => String(entry.sequence), true),
 ];
 
+/** The prefix takes the name's letter case, so that the whole needs no quotes if the name needed none. */
+export const prefixed = (prefix: string, name: string) =>
+  (name === name.toLowerCase() ? prefix.toLowerCase() : name === name.toUpperCase() ? prefix.toUpperCase() : prefix) +
+  name;
+
 export function ccdOutputs({ ccd }: Reshaping, outputs: Output[], entry: Entry): OwnOutput[] {
   const olds = (ccd?.beforePrefix ? outputs.filter(({ isVolatile }) => !isVolatile) : []).map((output) => {
     const read = readerOf(output);
-    return own(`${ccd!.beforePrefix}${output.name}`, output.type, (row) => {
+    return own(prefixed(ccd!.beforePrefix!, output.name), output.type, (row) => {
       if (entry.operation === INSERT || entry.operation === TRUNCATE) return null;
       const old = read(row.show(true));
       row.show(entry.operation === DELETE);

@@ -20,6 +20,8 @@ export interface Followed {
   /** It was worked out from rows, and the catalog has yet to confirm it. */
   inferred: boolean;
   gone?: boolean;
+  /** No row is sent while the rule's `secrecyOf` is this, since a hidden column may have another name by now. */
+  withheldUnder?: string;
 }
 
 export function startFollowing(tableId: string, table: TableDefinition, key: string[]): Followed {

@@ -19,8 +19,9 @@ import type { Reshaping } from '../model/reshaping.ts';
 import { needForOldRows, reshapingOf, selects } from '../model/reshaping.ts';
 import { keyOf, loggedColumns, type Table, type TableName } from '../model/table.ts';
 import { maskKeyIdOf } from '../reshape/masks.ts';
+import { secrecyOf } from '../reshape/renames.ts';
 import { shapeColumnsOfTable } from '../reshape/reshaped-table.ts';
-import { planSelection } from '../reshape/selection.ts';
+import { planSelection, requireDistinct } from '../reshape/selection.ts';
 import type { ToolSettings } from '../reshape/toolbox.ts';
 import { openToolbox } from '../reshape/toolbox.ts';
 import { definerOf, type SetupOptions } from './options.ts';
@@ -81,6 +82,7 @@ export async function publishedTables(
     let selected = shapeColumnsOfTable(table);
     try {
       if (selects(reshaping)) selected = planSelection(reshaping, selected, tools!).columns;
+      requireDistinct(reshaping, key);
       if (tools) reshaping.maskKeyId = maskKeyIdOf(reshaping, tools);
     } catch (error) {
       if (!(error instanceof QrelayError)) throw error;
@@ -128,6 +130,7 @@ export async function surveyPublication(
   config: Config,
 ): Promise<CapturedQueue> {
   const { name, queue, settings, maxMessageKb, snapshot } = publication;
+
   const sent = source.queues.find((candidate) => candidate.queue === queue);
   const stored = new Map(sent?.subscriptions.map((subscription) => [subscription.name, subscription]));
   const tables = await publishedTables(
@@ -152,8 +155,12 @@ export async function surveyPublication(
     isCurrent: sent?.maxMessageKb === maxMessageKb && isDeepStrictEqual(sent.publication, settings),
     tables: tables.map(({ published, layout, reshaping, ...table }) => {
       const earlier = stored.get(table.name);
+      const isAsked = refresh !== undefined && !refresh.keepRows;
+      const again = { snapshot: isAsked ? (earlier?.snapshot ?? snapshotRequest()) : undefined };
+      const isVouched = isAsked || secrecyOf(reshaping) !== secrecyOf(earlier?.reshaping ?? {});
+      if (reshaping.mask ?? reshaping.excludeColumns)
+        reshaping.columnOrders = columnOrders(earlier?.reshaping.columnOrders, isVouched, table.capture.table);
       const first = { layout: JSON.stringify(layout), snapshot: snapshot ? FIRST_SNAPSHOT : null };
-      const again = { snapshot: refresh && !refresh.keepRows ? (earlier?.snapshot ?? snapshotRequest()) : undefined };
       return {
         ...table,
         fields: {
@@ -168,6 +175,13 @@ export async function surveyPublication(
       };
     }),
   };
+}
+
+/** The earlier ones stay, since the log may still hold rows that were written under them. */
+function columnOrders(earlier: string[][] | undefined, isVouched: boolean, table: Table): string[][] {
+  const today = loggedColumns(table).map(({ name }) => name);
+  if (earlier && !isVouched) return earlier;
+  return [...(earlier ?? []).filter((order) => !isDeepStrictEqual(order, today)), today];
 }
 
 export async function planDestination(

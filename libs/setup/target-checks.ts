@@ -2,11 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/config.ts';
 import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
 import type { Problem } from '../model/errors.ts';
+import { findByName } from '../model/names.ts';
 import type { Reshaping } from '../model/reshaping.ts';
 import { mergesOnLoad, reshapes, rowSettingsOf, sharesTable, spreads } from '../model/reshaping.ts';
+import type { Table } from '../model/table.ts';
 import { formatTableName, keyOf } from '../model/table.ts';
 import { command } from '../operations/advice.ts';
 import { hasOwnRows } from '../reshape/origin.ts';
+import type { ReshapedTable } from '../reshape/reshaped-table.ts';
 import { columnProblems, sharedKey } from './compatibility.ts';
 import { isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
@@ -111,6 +114,7 @@ async function checkTable(
   }
   // A refresh alters the target to fit.
   if (source && !isReloaded) plan.refuse(map.name, ...columnProblems(source, target, reshaping.type === 'consolidate'));
+  if (source && reshaping.type === 'consolidate') plan.refuse(map.name, ...unclearable(reshaped!, target));
   if (!key && !(isReloaded && !sharesTable(reshaping)))
     refuse(
       `${targetName} has no key to find the source's rows by.`,
@@ -139,6 +143,15 @@ async function holdsRows({ target }: MapSurvey, table: WantedTable): Promise<boo
       () => false,
     )
   );
+}
+
+function unclearable({ mapping }: ReshapedTable, target: Table): Problem[] {
+  return mapping.columns
+    .filter(({ name }) => !mapping.key.includes(name) && findByName(target.columns, name)?.nullable === false)
+    .map(({ name }) => ({
+      problem: `${formatTableName(target)}.${name} is cleared when its row goes at the source, but is NOT NULL.`,
+      remedy: 'Let it be NULL.',
+    }));
 }
 
 function changedSetting(stored: Reshaping, wanted: Reshaping): string | undefined {

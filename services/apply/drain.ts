@@ -23,7 +23,10 @@ export async function drain(transaction: TargetTransaction, names: string[], che
   let budget = ROUND_BYTES;
   for (const subscription of draining) {
     const { name, loadPosition } = subscription;
-    while (budget > 0 && !transaction.stop && !transaction.tally.disabled.includes(name)) {
+    // These number a transaction's changes, which another round would begin anew.
+    const isNumbered = /^(audit|ccd)$/.test(subscription.reshaping.type ?? '');
+    let goesOn = false;
+    while ((budget > 0 || goesOn) && !transaction.stop && !transaction.tally.disabled.includes(name)) {
       const spill = await takeSpill(control, queue, name, MAX_GROUP_BYTES / 2);
       if (!spill) {
         if (!(await changeState(control, queue, subscription, 'active')))
@@ -34,6 +37,7 @@ export async function drain(transaction: TargetTransaction, names: string[], che
         break;
       }
       budget -= spill.bytes.length;
+      goesOn = isNumbered && spill.mayBeCut;
       const piece = await transaction.prepare(reader.readWhole(spill.bytes), START, destination);
       if (!(await transaction.write(piece, spill.key, loadPosition === null))) return false;
     }

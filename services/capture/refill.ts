@@ -9,7 +9,7 @@ import { storeTableVersion, type TableVersion } from '../../libs/control/table-v
 import { isRefusal } from '../../libs/engines/engine.ts';
 import { INSERT, TRUNCATE, UPDATE } from '../../libs/model/change.ts';
 import { START } from '../../libs/model/position.ts';
-import { reshapes } from '../../libs/model/reshaping.ts';
+import { onlyAppends, reshapes, skipsChanges } from '../../libs/model/reshaping.ts';
 import { keyOf, loggedColumns, type Table } from '../../libs/model/table.ts';
 import { mayUse } from '../../libs/reshape/selection.ts';
 import type { TableSink } from '../../libs/reshape/selector.ts';
@@ -149,7 +149,9 @@ export class Refill {
       // A filter or a mapping needs whole rows.
       const isWhole = !version || key.length === 0 || reshapes(reshaping);
       if (version && !owed.some((name) => mayUse(reshaping, name))) continue;
-      if (version && isWhole && (reshaping.twoWay || reshaping.type === 'procedure')) {
+      // Sending the table anew would replace rows that the source does not have, or not as they are.
+      const hasOwnRows = reshaping.twoWay || (skipsChanges(reshaping) && !onlyAppends(reshaping));
+      if (version && isWhole && (hasOwnRows || reshaping.type === 'procedure')) {
         await catalog.lose(queue, subscription, `the log lacks the values of ${owed.join(', ')}`, position);
         continue;
       }

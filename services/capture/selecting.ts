@@ -3,12 +3,14 @@ import type { Relation } from '../../libs/engines/source.ts';
 import { TRUNCATE } from '../../libs/model/change.ts';
 import { QrelayError, UsageError } from '../../libs/model/errors.ts';
 import { selects } from '../../libs/model/reshaping.ts';
+import { keepsOrder, secrecyOf } from '../../libs/reshape/renames.ts';
 import { planSelection, type Selection } from '../../libs/reshape/selection.ts';
 import { Selector, type TableSink } from '../../libs/reshape/selector.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
 import type { Lane } from './lane.ts';
 
 const NO_BYTES = Buffer.alloc(0);
+const RENAMED = 'a column that it hides may have another name by now';
 
 /** The selection names what the table does not have, so no row of it can safely be sent. */
 export class Misfit extends QrelayError {}
@@ -19,13 +21,25 @@ export function selectionOf(
   { name, reshaping }: SourceSubscription,
   relation: Relation,
 ): Selection | undefined {
+  const misfit = (why: string, remedy?: string) =>
+    new Misfit(`the rule of ${name} no longer fits its table: ${why}`, remedy);
+  const withheldUnder = lane.followers.get(name)?.followed.withheldUnder;
+  if (withheldUnder && withheldUnder === secrecyOf(reshaping)) throw misfit(RENAMED);
+  if (
+    !keepsOrder(
+      reshaping,
+      relation.columns.map((column) => column.name),
+    )
+  )
+    throw misfit(
+      `${RENAMED}.`,
+      `Mend the rule or, if it is right, run \`qrelay publication snapshot ${lane.definition.name}/${name}\`.`,
+    );
   try {
     return selects(reshaping) ? planSelection(reshaping, relation.columns, lane.tools!) : undefined;
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    throw new Misfit(
-      `the rule of ${name} no longer fits its table: ${error.problem.split('\n')[0]!.replace(/\.$/, '')}`,
-    );
+    throw misfit(error.problem.split('\n')[0]!.replace(/\.$/, ''));
   }
 }
 

@@ -7,9 +7,10 @@ import type { Blueprint, LogReaderId } from '../../libs/engines/source.ts';
 import type { TableDefinition } from '../../libs/model/definition.ts';
 import { formatPosition, type Position } from '../../libs/model/position.ts';
 import { formatTableName, type TableName } from '../../libs/model/table.ts';
-import { isSelected } from '../../libs/reshape/selection.ts';
+import { changeAgainst, mayExpose, secrecyOf } from '../../libs/reshape/renames.ts';
+import { isMasked, isSelected } from '../../libs/reshape/selection.ts';
 import type { Logger } from '../../libs/runtime/log.ts';
-import type { Evolution } from '../../libs/schema/evolve.ts';
+import { type Evolution, halt } from '../../libs/schema/evolve.ts';
 import { type Followed, readDefinitions } from '../../libs/schema/followed.ts';
 import { type SchemaChange, type SchemaStep, schemaChange, TABLE_DROPPED } from '../../libs/schema/steps.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
@@ -27,6 +28,7 @@ interface Recording {
   subscription: SourceSubscription;
   /** The lane's. One that has closed must store nothing. */
   signal: AbortSignal;
+  before: Followed;
   today: TableDefinition | undefined;
 }
 
@@ -54,12 +56,14 @@ export class SourceCatalog {
     blueprint?: Blueprint,
   ): SchemaChange {
     const chosen = steps.flatMap((step): SchemaStep[] => {
+      // The target may have a column of its own with the name of one that is left out.
+      if (step.kind === 'rename-columns')
+        return [{ ...step, renames: step.renames.filter(([from]) => isSelected(reshaping, from)) }];
+      if ((step.kind === 'drop-column' || step.kind === 'allow-null') && !isSelected(reshaping, step.name)) return [];
       if (step.kind === 'drop-column') return [{ ...step, destroy: dropColumns }];
       if (!('column' in step)) return [step];
-      const column = step.column.name.toLowerCase();
       // A masked column's type at the target is the mask's.
-      const isMasked = Object.keys(reshaping.mask ?? {}).some((one) => one.toLowerCase() === column);
-      return isSelected(reshaping, column) && !isMasked ? [step] : [];
+      return isSelected(reshaping, step.column.name) && !isMasked(reshaping, step.column.name) ? [step] : [];
     });
     return schemaChange(name, this.control.session.dialect, chosen, blueprint);
   }
@@ -72,8 +76,11 @@ export class SourceCatalog {
 
   /** Stores the next version of a table, together with whatever it means for the subscription. */
   async record(recording: Recording, place: Pick<TableVersion, 'ordinal' | 'position'>, evolution: Evolution) {
-    const { queue, subscription, signal, today } = recording;
+    const { queue, subscription, signal, before, today } = recording;
     const { followed, steps } = evolution;
+    const misfit = changeAgainst(subscription.reshaping, evolution);
+    if (misfit) halt(evolution, misfit);
+    if (mayExpose(before, evolution)) followed.withheldUnder = secrecyOf(subscription.reshaping);
     if (followed.gone && subscription.dropTables) steps.push({ kind: 'drop-table' });
     else if (followed.gone) evolution.lost = TABLE_DROPPED;
     const lost = evolution.lost ?? (today && (await this.filledPartition(today, steps, place.position)));

@@ -133,7 +133,11 @@ export class TableFollower {
   private async take(transaction: Transaction, evolution: Evolution, today?: TableDefinition): Promise<void> {
     const place = { ordinal: this.version.ordinal + 1, position: transaction.position };
     const { queue, subscription, signal } = this;
-    this.version = await this.catalog.record({ queue, subscription, signal, today }, place, evolution);
+    this.version = await this.catalog.record(
+      { queue, subscription, signal, before: this.followed, today },
+      place,
+      evolution,
+    );
     this.upcoming.length = 0;
     if (this.version.change) this.send(transaction, this.version.change);
     if (this.sighting) this.see(this.sighting);

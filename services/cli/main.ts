@@ -8,6 +8,7 @@ import { addCutoverCommands } from './commands/cutover.ts';
 import { addDiffCommands } from './commands/diff.ts';
 import { addExceptionCommands } from './commands/exceptions.ts';
 import { addJobCommands } from './commands/job.ts';
+import { addMarkCommand } from './commands/mark.ts';
 import { addPublicationCommands } from './commands/publication.ts';
 import { addQueueCommands } from './commands/queue.ts';
 import { addRunStateCommands } from './commands/run-state.ts';
@@ -48,6 +49,7 @@ for (const add of [
   addJobCommands,
   addAlertCommands,
   addPublicationCommands,
+  addMarkCommand,
 ]) {
   add(program);
 }

@@ -63,6 +63,15 @@ test.for(firstOf(1, Object.keys(WAYS)))(
     writeFileSync(join(user, 'package.json'), '{}');
     await npm(user, 'install', await WAYS[way](copy));
 
+    writeFileSync(
+      join(user, 'exit.mts'),
+      `import type { Exit } from 'qrelay/exits';
+       export const kept: Exit = { row: (row) => row };
+       // @ts-expect-error
+       export const refused: Exit = { row: () => ({ id: 1 }) };`,
+    );
+    await run(user, join(ROOT, 'node_modules/.bin/tsc'), '--noEmit', '--strict', '--module', 'nodenext', 'exit.mts');
+
     const program = join(user, 'node_modules/.bin/qrelay');
     expect((await run(user, program, '--help')).stdout).toContain('replicate');
     const service = new Qrelay(['run'], { program, cwd: flow.folder, env: flow.env });

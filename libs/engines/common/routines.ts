@@ -1,7 +1,10 @@
 import type { Sql } from 'sql-template-tag';
 import type { Column, ColumnType } from '../../model/table.ts';
+import type { Routines } from '../dialect.ts';
 import { isRefusal, type SqlSession } from '../engine.ts';
+import { MARK } from '../source.ts';
 import { fitterOf } from './exact-values.ts';
+import { MarkerTable } from './marker-table.ts';
 
 /** Starts the message by which a block of statements hands a procedure's code back. */
 export const CODE_SIGNAL = 'qrelay code ';
@@ -25,3 +28,14 @@ export function plainValue(type: ColumnType, value: string): string {
 
 export const counts = async (session: SqlSession, query: Sql) =>
   (await session.query(query)).map(({ total }) => Number(total));
+
+/** `session` is SQL for a text that no other open session has, so that writers never wait for each other. */
+export const markingByRow =
+  (session: string): Routines['marking'] =>
+  (dialect, reader, name) => {
+    const table = dialect.table(new MarkerTable(dialect, reader).name);
+    return [
+      `INSERT INTO ${table} (marker_id, body) VALUES (${session}, ${dialect.literal(MARK + name)})`,
+      `DELETE FROM ${table} WHERE marker_id = ${session}`,
+    ];
+  };

@@ -119,7 +119,7 @@ export class ChangeStream implements LogStream {
       if (row.commit !== open) {
         if (open !== undefined) await this.commit(open);
         open = row.commit;
-        handler.begin({ position: open, commitTime: row.commitTime, id: row.transactionId });
+        handler.begin({ position: open, commitTime: row.commitTime, id: row.transactionId, user: row.user });
         this.reportDrifts();
       }
       bytes += await this.deliver(table, row);

@@ -25,6 +25,7 @@ export interface ChangeRow {
   operation: Operation;
   commitTime: number;
   transactionId: bigint;
+  user?: string;
   /** The new values, then the old ones of all columns but LOBs. */
   cells: Cell[];
 }
@@ -61,7 +62,8 @@ export class ChangeTable {
     ];
     this.select = `
       SELECT c.IBMSNAP_COMMITSEQ, c.IBMSNAP_INTENTSEQ, c.IBMSNAP_OPERATION,
-             ${micros('(u.IBMSNAP_LOGMARKER - CURRENT TIMEZONE)')}, u.IBMSNAP_UOWID, ${values.join(', ')}
+             ${micros('(u.IBMSNAP_LOGMARKER - CURRENT TIMEZONE)')}, u.IBMSNAP_UOWID, u.IBMSNAP_AUTHID,
+             ${values.join(', ')}
         FROM ${qualified(changes)} c LEFT JOIN ${capture.name('UOW')} u ON u.IBMSNAP_COMMITSEQ = c.IBMSNAP_COMMITSEQ`;
   }
 
@@ -92,12 +94,13 @@ export class ChangeTable {
           );
     const later = `c.IBMSNAP_COMMITSEQ > ${from} AND c.IBMSNAP_COMMITSEQ <= ${sequence(upTo)}`;
     const found = rest.length < rows ? rest.concat(await query(later, rows - rest.length)) : rest;
-    return found.map(([commit, intent, letter, time, id, ...cells]) => ({
+    return found.map(([commit, intent, letter, time, id, user, ...cells]) => ({
       commit: positionOf(commit)!,
       intent: intent as Buffer,
       operation: OPERATIONS[letter as string] ?? this.unknown(letter),
       commitTime: time === null ? Date.now() * 1000 : Number(time),
       transactionId: id === null ? 0n : BigInt.asUintN(64, BigInt(`0x${(id as Buffer).toString('hex')}`)),
+      user: (user as string | null)?.trimEnd() || undefined,
       cells,
     }));
   }

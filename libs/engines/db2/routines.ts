@@ -1,5 +1,5 @@
 import sql, { join, raw } from 'sql-template-tag';
-import { CODE_SIGNAL, codeOfBlock, counts, plainValue } from '../common/routines.ts';
+import { CODE_SIGNAL, codeOfBlock, counts, markingByRow, plainValue } from '../common/routines.ts';
 import type { Routines } from '../dialect.ts';
 import type { Db2Column } from './catalog.ts';
 import { typed } from './parameters.ts';
@@ -24,6 +24,7 @@ export const routines: Routines = {
         END IF; END`,
     );
   },
+  marking: markingByRow('CAST(SYSPROC.MON_GET_APPLICATION_HANDLE() AS VARCHAR(20))'),
   countParameters: (session, { schema, name }) =>
     counts(
       session,

@@ -1,5 +1,5 @@
 import sql, { join, raw } from 'sql-template-tag';
-import { counts, plainValue } from '../common/routines.ts';
+import { counts, markingByRow, plainValue } from '../common/routines.ts';
 import type { Routines } from '../dialect.ts';
 
 const parameter: Routines['parameter'] = (type, value) => {
@@ -18,6 +18,7 @@ export const routines: Routines = {
     await session.execute(sql`CALL ${raw(session.dialect.table(procedure))}(${list})`);
     return Number((await session.query(sql`SELECT @qrelay_code AS code`))[0]!.code);
   },
+  marking: markingByRow('CONCAT(CONNECTION_ID())'),
   countParameters: (session, { schema, name }) =>
     counts(
       session,

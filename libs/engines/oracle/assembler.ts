@@ -33,7 +33,7 @@ export class Assembler {
   add(row: MinedRow): void {
     const { buffer } = this;
     const { code, xid, scn } = row;
-    if (code === CODES.start) buffer.of(xid, scn);
+    if (code === CODES.start) buffer.of(xid, scn).user ??= row.user ?? undefined;
     else if (code === CODES.rollback) buffer.end(xid)?.free();
     else if (code === CODES.commit) {
       const changes = buffer.end(xid);
@@ -58,6 +58,7 @@ export class Assembler {
   private addChange(row: MinedRow, tableId: string): void {
     const { code, xid, scn, rowId, sql } = row;
     const transaction = this.buffer.of(xid, scn);
+    transaction.user ??= row.user ?? undefined;
     if (code === CODES.ddl) {
       const effect = effectOfDdl(sql);
       if (effect) transaction.add({ ...effect, tableId, rowId });

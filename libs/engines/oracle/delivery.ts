@@ -37,7 +37,12 @@ export class Delivery {
   async deliver(commit: Commit, commitTime: Micros): Promise<void> {
     const { handler } = this;
     const unlogged = new Set<string>();
-    handler.begin({ position: positionOf(commit.scn, commit.xid), commitTime, id: commit.xid });
+    handler.begin({
+      position: positionOf(commit.scn, commit.xid),
+      commitTime,
+      id: commit.xid,
+      user: commit.changes.user,
+    });
     this.fetched = undefined;
     for (const change of commit.changes) {
       if (unlogged.has(change.tableId)) continue;

@@ -37,6 +37,8 @@ export interface MinedRow {
   isUndo: boolean;
   /** The database's clock, for a commit. */
   time: string | null;
+  /** Known only where mining began before the transaction did. */
+  user: string | null;
   /** Whole, however many rows LogMiner cut it into. */
   sql: string;
 }
@@ -48,7 +50,7 @@ export interface MiningFilter {
 }
 
 type Cell = string | null;
-type Cells = [string, string, string, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell];
+type Cells = [string, string, string, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell, Cell];
 
 /** A session of LogMiner's own. */
 export class Miner {
@@ -93,12 +95,12 @@ export class Miner {
     const pages = this.connection.stream<Cells>(sql`
       SELECT scn, operation_code, RAWTOHEX(xid), data_obj#, seg_owner, table_name, row_id, "ROLLBACK", csf,
              CASE WHEN operation_code = ${raw(String(CODES.commit))} THEN TO_CHAR("TIMESTAMP", 'YYYY-MM-DD HH24:MI:SS') END,
-             sql_redo
+             username, sql_redo
         FROM v$logmnr_contents WHERE scn > ${after} AND scn <= ${upTo} AND (${raw(this.condition(filter))})`);
     let unfinished: MinedRow | undefined;
     for await (const page of pages) {
       const rows: MinedRow[] = [];
-      for (const [scn, code, xid, objectId, schema, name, rowId, undo, continues, time, text] of page) {
+      for (const [scn, code, xid, objectId, schema, name, rowId, undo, continues, time, user, text] of page) {
         const row = unfinished ?? {
           scn: BigInt(scn),
           code: Number(code),
@@ -109,6 +111,7 @@ export class Miner {
           rowId: rowId ?? '',
           isUndo: undo === '1',
           time,
+          user: user === 'UNKNOWN' ? null : user,
           sql: '',
         };
         row.sql += text ?? '';

@@ -1,6 +1,6 @@
 import sql, { join, raw } from 'sql-template-tag';
 import type { Column } from '../../model/table.ts';
-import { CODE_SIGNAL, codeOfBlock, counts, plainValue } from '../common/routines.ts';
+import { CODE_SIGNAL, codeOfBlock, counts, markingByRow, plainValue } from '../common/routines.ts';
 import type { Routines } from '../dialect.ts';
 import { bind } from './expressions.ts';
 
@@ -23,6 +23,7 @@ export const routines: Routines = {
         IF code NOT IN (0, ${raw(String(code))}) THEN RAISE_APPLICATION_ERROR(-20000, '${raw(CODE_SIGNAL)}' || code); END IF; END;`,
     );
   },
+  marking: markingByRow("SYS_CONTEXT('USERENV', 'SESSIONID')"),
   countParameters: (session, { schema, name }) =>
     counts(
       session,

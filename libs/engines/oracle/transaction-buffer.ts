@@ -22,6 +22,7 @@ const weightOf = (change: BufferedChange) => change.text.length + CHANGE_OVERHEA
 
 /** One open transaction's changes: the newest as they are, and the rest in blocks that may lie on disk. */
 export class OpenTransaction {
+  user?: string;
   private readonly blocks: Body[] = [];
   private tail: BufferedChange[] = [];
   private weight = 0;

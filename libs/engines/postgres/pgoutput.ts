@@ -17,7 +17,7 @@ const ORIGIN = 0x4f;
 const TYPE = 0x59;
 const STREAM_ABORT = 0x41;
 /** Under this, applications mark their transactions for every reader. */
-const MARK_PREFIX = 'qrelay';
+export const MARK_PREFIX = 'qrelay';
 
 export class PgOutputDecoder {
   inTransaction = false;

@@ -2,6 +2,7 @@ import pg from 'pg';
 import sql, { join, raw } from 'sql-template-tag';
 import { counts } from '../common/routines.ts';
 import type { Routines } from '../dialect.ts';
+import { MARK_PREFIX } from './pgoutput.ts';
 import { typeFor } from './types.ts';
 
 export const routines: Routines = {
@@ -17,6 +18,7 @@ export const routines: Routines = {
     );
     return Number(Object.values(row ?? {})[0] ?? 0);
   },
+  marking: ({ literal }, _reader, name) => [`SELECT pg_logical_emit_message(true, '${MARK_PREFIX}', ${literal(name)})`],
   countParameters: (session, { schema, name }) =>
     counts(
       session,

@@ -71,7 +71,7 @@ public class Db2Capture {
     }
     var table = quote(columns.get(0)[0]) + "." + quote(columns.get(0)[1]);
     update("INSERT INTO " + table + " (" + names + ") VALUES (?" + ", ?".repeat(values.size() - 1) + ")", values.toArray());
-    update("MERGE INTO ASN.IBMSNAP_UOW VALUES (?, ?, " + NOW + ")", Arrays.copyOfRange(commit, 6, 16), commit);
+    update("MERGE INTO ASN.IBMSNAP_UOW VALUES (?, ?, " + NOW + ", 'CLERK')", Arrays.copyOfRange(commit, 6, 16), commit);
     update("UPDATE ASN.IBMSNAP_REGISTER SET CD_NEW_SYNCHPOINT = ?" + OF_TABLE, commit, change.schema(), change.table());
   }
 

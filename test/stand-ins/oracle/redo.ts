@@ -9,13 +9,14 @@ export const INCARNATION = 900;
 
 export const CONTENTS_COLUMNS = `scn NUMERIC(20), operation_code NUMERIC(3), xid VARBINARY, data_obj# NUMERIC(20),
   seg_owner VARCHAR, table_name VARCHAR, row_id VARCHAR, "ROLLBACK" NUMERIC(1), csf NUMERIC(1), "TIMESTAMP" TIMESTAMP(0),
-  sql_redo VARCHAR, src_con_name VARCHAR`;
+  sql_redo VARCHAR, src_con_name VARCHAR, username VARCHAR`;
 
 export interface RedoRecord {
   xid: string;
   table?: StandInTable;
   isUndo?: boolean;
   container?: string;
+  user?: string;
   /** Asked for when it is mined, since LogMiner uses the catalog of that time. */
   text(): RedoText[];
 }
@@ -104,7 +105,7 @@ export class Redo {
         const pieces = sql?.match(new RegExp(`.{1,${PIECE_CHARACTERS}}`, 'gsu')) ?? [null];
         return pieces.map((piece, i) => [
           ...[scn, code, Buffer.from(xid, 'hex'), table?.id ?? 0, table?.schema, table?.name, rowId, isUndo ? 1 : 0],
-          ...[i + 1 < pieces.length ? 1 : 0, time, piece, record.container ?? container],
+          ...[i + 1 < pieces.length ? 1 : 0, time, piece, record.container ?? container, record.user ?? 'UNKNOWN'],
         ]);
       }),
     );

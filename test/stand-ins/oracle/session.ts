@@ -66,7 +66,10 @@ export class Session {
       else this.begin().savepoints.set(savepoint, this.transaction.changes.length);
       return { count: 0 };
     }
-    const count = await this.change(adaptStatement(sql), bound);
+    const count = await this.change(
+      adaptStatement(sql.replace("SYS_CONTEXT('USERENV', 'SESSIONID')", `'${this.sid}'`)),
+      bound,
+    );
     if (autoCommit) await this.commit();
     return { count };
   }
@@ -100,7 +103,7 @@ export class Session {
   }
 
   log(record): void {
-    this.server.redo.write(this.thread, { xid: this.transaction.xid, ...record });
+    this.server.redo.write(this.thread, { xid: this.transaction.xid, user: this.server.user, ...record });
   }
 
   private abandon(): void {
