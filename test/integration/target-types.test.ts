@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { IS_FULL_RUN } from '../support/extent.ts';
 import { Flow } from '../support/flow.ts';
 import { until } from '../support/qrelay.ts';
-import { rulesFor } from '../support/reshaping.ts';
+import { MASK_KEY, rulesFor } from '../support/reshaping.ts';
 
 const ROWS = IS_FULL_RUN ? 20_000 : 1500;
 const TABLE = 'CREATE TABLE t (id int PRIMARY KEY, k int, n numeric(9,2), word text)';
@@ -141,3 +141,61 @@ test.runIf(IS_FULL_RUN)(
     );
   },
 );
+
+test('spread columns, forced calls, and tables with no key or a computed one, through a chunked repair', async () => {
+  const flow = await Flow.create(
+    'embedded',
+    `${TABLE}; ${fill(1, 2500)}; CREATE TABLE kinds (k int PRIMARY KEY, label text); INSERT INTO kinds VALUES (1, 'one'), (2, 'two');
+     CREATE TABLE loose (n int, word text); INSERT INTO loose VALUES (1, 'a'), (1, 'a'), (0, 'b'), (2, NULL); ANALYZE`,
+  );
+  const { source, target } = flow;
+  await target.query(`CREATE TABLE calls (at serial, op int);
+    CREATE PROCEDURE p(INOUT op int, sent text, lsn bytea, at timestamp, xk int, k int, label text) LANGUAGE plpgsql AS $$ BEGIN
+      IF k = 3 THEN INSERT INTO calls VALUES (DEFAULT, op); END IF;
+      op := CASE WHEN k = 3 AND op = 16 THEN -803 ELSE 0 END; END $$`);
+  Object.assign(flow.settings, { maskKey: MASK_KEY, jobs: { chunkRows: 1000 } });
+  flow.subscribe([
+    { table: 'kinds' },
+    ...rulesFor('t', {
+      labelled: { rename: { id: 'tid' }, where: 'k < 4', derive: { label: '%GETCOL(label, kinds, k, k)' } },
+      negated: { derive: { id: '-id' } },
+      texts: { cast: { id: 'text' } },
+      totals: { type: 'summary', summary: { groupBy: { k: 'k' }, sum: { total: 'n' } } },
+    }),
+    ...rulesFor('kinds', {
+      spread: { target: 'labelled', type: 'consolidate', consolidate: 'one-to-many' },
+      p: { type: 'procedure', conflictAction: 'force', operations: ['insert', 'update', 'delete'] },
+    }),
+    { table: 'loose', where: 'n > 0', mask: { word: 'hash' }, derive: { twice: '2 * n', at: '&TIMSTAMP' } },
+  ]);
+  const expectRight = async () => {
+    await flow.wait();
+    const queries = {
+      labelled: '(SELECT t.*, label FROM t LEFT JOIN kinds USING (k) WHERE k < 4)',
+      negated: '(SELECT -id, k, n, word FROM t)',
+      texts: 't',
+      totals: '(SELECT k, sum(n), count(*) FROM t GROUP BY k)',
+      '(SELECT n, word IS NULL, twice FROM loose)': '(SELECT n, word IS NULL, 2 * n FROM loose WHERE n > 0)',
+    };
+    for (const [table, query] of Object.entries(queries))
+      expect(await target.digest(table), table).toBe(await source.digest(query));
+  };
+  await flow.start();
+  await expectRight();
+  await source.query(`INSERT INTO kinds VALUES (3, 'three'); UPDATE t SET k = 3 WHERE id < 9; UPDATE kinds SET k = 0 WHERE k = 1;
+    DELETE FROM kinds WHERE k = 2; UPDATE t SET id = 9999 WHERE id = 7;
+    UPDATE loose SET n = 5 WHERE n = 0; DELETE FROM loose WHERE ctid = '(0,1)'; UPDATE loose SET n = 3 WHERE n = 2`);
+  await expectRight();
+  expect(await target.column('SELECT op FROM calls ORDER BY at')).toEqual(['16', '32']);
+
+  await target.query(`DELETE FROM labelled WHERE tid % 500 = 0; INSERT INTO labelled (tid) VALUES (4000), (13); UPDATE negated SET n = 0 WHERE id % 700 = 0;
+    DELETE FROM texts WHERE id LIKE '%99'; DELETE FROM totals WHERE k = 2; DELETE FROM loose WHERE n = 1; INSERT INTO loose VALUES (8)`);
+  await flow.cli('diff', '--repair');
+  await expectRight();
+  await target.query("UPDATE labelled SET label = 'wrong'");
+  await flow.ok('refresh', `${flow.map}/spread`, '--yes');
+  await expectRight();
+  await source.query('TRUNCATE kinds');
+  await expectRight();
+  expect(await flow.exceptions('subname, status')).toEqual([{ subname: 'p', status: 'forced' }]);
+});
