@@ -1,6 +1,5 @@
 import prettyBytes from 'pretty-bytes';
 import { type QueueMapConfig, sendersOf, sourceNames } from '../config/config.ts';
-import type { PublicationConfig } from '../config/publication.ts';
 import { inspectSendQueues } from '../control/drift.ts';
 import { countOpenExceptions, MOST_COUNTED } from '../control/exceptions.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
@@ -9,18 +8,19 @@ import { describeEnd, readLimits } from '../control/limits.ts';
 import { type Checkpoint, readCheckpoint } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
-import { placeOf } from '../destinations/destinations.ts';
 import { readJobs } from '../jobs/store.ts';
 import { messageOf } from '../model/errors.ts';
 import { earliest, formatPosition } from '../model/position.ts';
-import { describeDestination } from '../model/publication.ts';
 import { outOfSyncReason, type Subscription, type SubscriptionState } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
 import { openTransport } from '../transport/open.ts';
 import { command, obstacles } from './advice.ts';
 import type { Connections } from './connections.ts';
 import { isApplyRunning, openSource, openTarget } from './lookup.ts';
-import { openPublication, publicationObstacles } from './publications.ts';
+import { type PublicationStatus, publicationStatus, readPublication } from './publication-status.ts';
+import { type Shape, shapesOf } from './shapes.ts';
+import { holdsTombstones } from './subscriptions.ts';
+import { countUnsettled } from './topology.ts';
 
 export interface SourceStatus {
   name: string;
@@ -33,6 +33,8 @@ export interface SourceStatus {
 
 export interface MapStatus {
   name: string;
+  source: string;
+  target: string;
   queue: string;
   state: 'active' | 'stopped' | 'unknown';
   reason: string | null;
@@ -45,6 +47,9 @@ export interface MapStatus {
   endsAt: string | null;
   /** Counted up to 10,000. */
   openExceptions: number | null;
+  /** Conflicts whose rows are still to be compared with the other end's. Counted up to 10,000. */
+  unsettledConflicts: number | null;
+  /** Those of peers' tombstones are listed only while they need attention. */
   subscriptions: {
     name: string;
     target: string;
@@ -54,21 +59,11 @@ export interface MapStatus {
   }[];
 }
 
-export interface PublicationStatus {
-  name: string;
-  destination: string;
-  state: 'active' | 'stopped' | 'held' | 'snapshot' | 'unknown';
-  reason: string | null;
-  /** Messages that no consumer has taken; for an exchange, those that matched no binding. */
-  depth: number | null;
-  /** The last transaction that the destination has confirmed. */
-  position: string | null;
-}
-
 export interface Status {
   healthy: boolean;
   /** Each says what is wrong and what to do. */
   problems: string[];
+  shapes: Shape[];
   sources: SourceStatus[];
   queueMaps: MapStatus[];
   publications: PublicationStatus[];
@@ -98,8 +93,10 @@ export async function readStatus(connections: Connections): Promise<Status> {
       checkpoint: null,
       endsAt: null,
       openExceptions: null,
+      unsettledConflicts: null,
     };
-    const status: MapStatus = { name: map.name, queue: map.queue, state: 'unknown', ...unknown, subscriptions: [] };
+    const { name, source, target, queue } = map;
+    const status: MapStatus = { name, source, target, queue, state: 'unknown', ...unknown, subscriptions: [] };
     queueMaps.push(status);
     await attempt(map.name, () => readMap(connections, map, sendQueues.get(map.queue), status, problems));
     await attempt(map.name, async () => {
@@ -110,39 +107,17 @@ export async function readStatus(connections: Connections): Promise<Status> {
   }
   const publications: PublicationStatus[] = [];
   for (const publication of config.publications) {
-    const { name, queue, settings } = publication;
-    const status = publicationStatus(publication, sendQueues.get(queue));
+    const status = publicationStatus(publication, sendQueues.get(publication.queue));
     publications.push(status);
-    await attempt(name, async () => {
-      const { sent } = await openPublication(connections, publication);
-      problems.push(...publicationObstacles(config, sent));
-      if (status.state === 'snapshot') problems.push(`${name} has a snapshot still to publish.`);
-      const place = await placeOf(config, name, settings.destination);
-      status.depth = (await place.depth?.()) ?? null;
-      if ('name' in settings.destination && !(await place.exists()))
-        problems.push(`The ${status.destination} is gone. Run: ${command(config, 'setup')}`);
-    });
+    await attempt(status.name, () => readPublication(connections, publication, status, problems));
   }
-  return { healthy: problems.length === 0, problems, sources, queueMaps, publications };
-}
-
-function publicationStatus({ name, settings }: PublicationConfig, sent: SendQueue | undefined): PublicationStatus {
-  const owesSnapshot = sent?.subscriptions.some(({ snapshot }) => snapshot);
   return {
-    name,
-    destination: describeDestination(settings.destination),
-    state: !sent
-      ? 'unknown'
-      : sent.stopped
-        ? 'stopped'
-        : sent.stateInfo
-          ? 'held'
-          : owesSnapshot
-            ? 'snapshot'
-            : 'active',
-    reason: sent?.stateInfo ?? null,
-    depth: null,
-    position: sent ? formatPosition(sent.confirmed) : null,
+    healthy: problems.length === 0,
+    problems,
+    shapes: shapesOf(config.queueMaps),
+    sources,
+    queueMaps,
+    publications,
   };
 }
 
@@ -189,6 +164,14 @@ async function readMap(
   const { end } = await readLimits(control, map.queue);
   const drift = (name: string, stateInfo: string | null) =>
     sent?.subscriptions.find((subscription) => subscription.name === name)?.outOfSync ?? outOfSyncReason(stateInfo);
+  const areRowsLoading = subscriptions.some((one) => !holdsTombstones(one) && isPending(one));
+  const listed = subscriptions.filter(
+    (one) =>
+      !holdsTombstones(one) ||
+      one.state === 'stopped' ||
+      drift(one.name, one.stateInfo) ||
+      (isPending(one) && !areRowsLoading),
+  );
   Object.assign(status, {
     state: stored.stop ? 'stopped' : 'active',
     reason: stored.stop?.reason ?? null,
@@ -197,7 +180,8 @@ async function readMap(
     checkpoint: formatPosition(checkpoint.position),
     endsAt: end ? describeEnd(end) : null,
     openExceptions: await countOpenExceptions(control, map.queue),
-    subscriptions: subscriptions.map(({ name, target, state, stateInfo, loadedRows }) => ({
+    unsettledConflicts: await countUnsettled(control, map.queue),
+    subscriptions: listed.map(({ name, target, state, stateInfo, loadedRows }) => ({
       name,
       target: formatTableName(target),
       state: drift(name, stateInfo) ? 'out-of-sync' : state,
@@ -207,13 +191,13 @@ async function readMap(
   } satisfies Partial<MapStatus>);
   problems.push(...obstacles(config, map.name, stored.stop, subscriptions, sent));
   if (!status.applyRunning) problems.push(`Apply is not running for ${map.name}.`);
-  const pending = subscriptions.filter(isPending).length;
+  const pending = listed.filter(isPending).length;
   if (pending > 0) {
     const [load] = await readJobs(control, map, { kind: 'load', openOnly: true });
     const unclaimed =
       load?.state === 'queued' && config.redis ? ` Their load waits for: ${command(config, 'jobs')}` : '';
     const setback = load?.error ? ` The last attempt failed: ${load.error}` : unclaimed;
-    problems.push(`${map.name} has ${pending} of ${subscriptions.length} tables still loading.${setback}`);
+    problems.push(`${map.name} has ${pending} of ${listed.length} tables still loading.${setback}`);
   }
   if (status.openExceptions) {
     problems.push(

@@ -1,8 +1,11 @@
 import type { Config, DatabaseConfig } from '../config/config.ts';
+import type { Control } from '../control/control.ts';
+import { EXCEPTIONS, MOST_COUNTED } from '../control/exceptions.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import { redact } from '../runtime/redact.ts';
 import { listUserTables } from '../setup/resolve-tables.ts';
 import type { Connections } from './connections.ts';
+import { shapesOf } from './shapes.ts';
 
 /** How the configuration joins its databases. It asks none of them, and tells no credentials. */
 export function describeTopology(config: Config) {
@@ -17,7 +20,7 @@ export function describeTopology(config: Config) {
       agents,
       group: group?.name ?? null,
     })),
-    groups: groupsOf(config),
+    shapes: shapesOf(config.queueMaps),
     publications: config.publications.map(({ name, source, settings }) => ({ name, source, format: settings.format })),
   };
 }
@@ -51,11 +54,8 @@ export async function testConnection(connections: Connections, database: string)
   }
 }
 
-export function groupsOf({ queueMaps }: Config) {
-  return [...new Set(queueMaps.flatMap(({ group }) => group ?? []))].map((group) => ({
-    name: group.name,
-    kind: group.kind,
-    nodes: group.nodes.map((name) => ({ name, number: group.kind === 'peers' ? group.numbers[name]! : null })),
-    winner: group.kind === 'bidirectional' ? group.winner : null,
-  }));
+/** Conflicts whose rows are still to be compared with the other end's, up to MOST_COUNTED. */
+export async function countUnsettled(control: Control, queue: string): Promise<number> {
+  const match = { recvq: queue, unsettled: 'Y' };
+  return (await control.select(EXCEPTIONS, match, { columns: 'unsettled', limit: MOST_COUNTED })).length;
 }

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import prettyBytes from 'pretty-bytes';
+import { loopingMaps } from '../../../libs/config/config.ts';
 import { readStatus, type Status } from '../../../libs/operations/status.ts';
 import { waitForReplication } from '../../../libs/operations/wait.ts';
 import { showLoadProgress } from '../load-progress.ts';
@@ -14,7 +15,12 @@ function printSection(head: string[], rows: Parameters<typeof printTable>[1]): v
   print('');
 }
 
-function printStatus({ sources, queueMaps, publications, problems }: Status): void {
+function printStatus({ shapes, sources, queueMaps, publications, problems }: Status): void {
+  const whereLooping = <Cell>(cell: Cell) => (loopingMaps(queueMaps).length > 0 ? [cell] : []);
+  printSection(
+    ['TOPOLOGY', 'DATABASES'],
+    shapes.map(({ kind, name, summary }) => [name ? `${kind} ${name}` : kind, summary]),
+  );
   printSection(
     ['SOURCE', 'CAPTURE', 'RETAINED LOG', 'HELD BY'],
     sources.map(({ name, captureRunning, retainedBytes, heldBy }) => [
@@ -25,14 +31,27 @@ function printStatus({ sources, queueMaps, publications, problems }: Status): vo
     ]),
   );
   printSection(
-    ['QUEUE MAP', 'STATE', 'APPLY', 'LAG', 'DEPTH', 'OPEN EXCEPTIONS'],
+    [
+      'QUEUE MAP',
+      'SOURCE',
+      'TARGET',
+      'STATE',
+      'APPLY',
+      'LAG',
+      'DEPTH',
+      'OPEN EXCEPTIONS',
+      ...whereLooping('TO COMPARE'),
+    ],
     queueMaps.map((map) => [
       map.name,
+      map.source,
+      map.target,
       map.endsAt ? `${map.state}, ends at ${map.endsAt}` : map.state,
       running(map.applyRunning),
       map.lagSeconds === null ? null : `${map.lagSeconds} s`,
       map.depth,
       map.openExceptions,
+      ...whereLooping(map.unsettledConflicts),
     ]),
   );
   printSection(
@@ -49,7 +68,7 @@ function printStatus({ sources, queueMaps, publications, problems }: Status): vo
 export function addStatusCommands(program: Command): void {
   program
     .command('status')
-    .description('show states, lag, queue depth and retained log; exits 1 unless all is healthy')
+    .description('show the topology, states, lag, queue depth and retained log; exits 1 unless all is healthy')
     .option('--json', 'print JSON')
     .action(async ({ json }, command) => {
       const status = await withConnections(command, readStatus);

@@ -1,8 +1,19 @@
 import { label } from '../data/format.ts';
 
 const STATES = {
-  good: ['active', 'running', 'done', 'same', 'repaired', 'retried', 'succeeded', 'insert'],
-  info: ['loading', 'draining', 'external-load', 'snapshot', 'queued', 'begun', 'forced', 'update', 'working'],
+  good: ['active', 'running', 'done', 'same', 'repaired', 'retried', 'succeeded', 'insert', 'sent'],
+  info: [
+    'loading',
+    'draining',
+    'external-load',
+    'snapshot',
+    'queued',
+    'begun',
+    'forced',
+    'overruled',
+    'update',
+    'working',
+  ],
   warn: ['open', 'paused', 'held', 'unknown', 'warning', 'different', 'incomplete', 'missed'],
   bad: ['stopped', 'down', 'out-of-sync', 'blocking', 'failed', 'error', 'delete', 'truncate'],
 };

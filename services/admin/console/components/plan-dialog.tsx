@@ -1,3 +1,5 @@
+import type { ComponentChildren } from 'preact';
+import { useLayoutEffect } from 'preact/hooks';
 import type { PlanOutcome } from '../../schemas/common.ts';
 import { type Planned, usePlan } from '../data/use-plan.ts';
 import { Button } from './button.tsx';
@@ -10,15 +12,21 @@ interface Props {
   verb: string;
   danger?: boolean;
   planned: Planned;
+  /** Shown above the plan. */
+  children?: ComponentChildren;
+  onRefusal?(error: Error): void;
   onClose(done?: PlanOutcome): void;
 }
 
 /** Shows what a change would do, and then does it. */
-export function PlanDialog({ title, verb, danger, planned, onClose }: Props) {
+export function PlanDialog({ title, verb, danger, planned, children, onRefusal, onClose }: Props) {
   const plan = usePlan(planned, (done) => {
     toast('info', done.message);
     onClose(done);
   });
+  useLayoutEffect(() => {
+    if (plan.error) onRefusal?.(plan.error);
+  }, [plan.error]);
   return (
     <Dialog
       title={title}
@@ -29,6 +37,7 @@ export function PlanDialog({ title, verb, danger, planned, onClose }: Props) {
         </Button>
       }
     >
+      {children}
       <PlanPreview {...plan} />
     </Dialog>
   );

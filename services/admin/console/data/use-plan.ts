@@ -10,6 +10,9 @@ export interface Planned {
   body?: object;
 }
 
+export const dryRun = ({ method, url, body }: Planned, signal?: AbortSignal) =>
+  request<PlanOutcome>(method, withQuery(url, { dryRun: !body }), body && { ...body, dryRun: true }, signal);
+
 /** Makes a dry run at once, and the real one when asked. */
 export function usePlan({ method, url, body }: Planned, onDone: (outcome: PlanOutcome) => void) {
   const [dry, setDry] = useState<{ preview?: PlanOutcome; error?: Error }>({});
@@ -18,12 +21,7 @@ export function usePlan({ method, url, body }: Planned, onDone: (outcome: PlanOu
     const controller = new AbortController();
     const settle = (result: typeof dry) => controller.signal.aborted || setDry(result);
     setDry({});
-    request<PlanOutcome>(
-      method,
-      withQuery(url, { dryRun: !body }),
-      body && { ...body, dryRun: true },
-      controller.signal,
-    ).then(
+    dryRun({ method, url, body }, controller.signal).then(
       (preview) => settle({ preview }),
       (error: Error) => settle({ error }),
     );

@@ -16,7 +16,7 @@ import { useResource } from '../../data/use-resource.ts';
 import { REASONS } from './reasons.ts';
 import { Settle } from './settle.tsx';
 
-const CONFLICTS = ['NOTFOUND', 'DUPLICATE', 'CHECKFAILED'];
+const CONFLICTS = ['NOTFOUND', 'DUPLICATE', 'CHECKFAILED', 'P2PVERLOSER', 'DIVERGED'];
 
 export function ExceptionDetail({ map, id, onClose }: { map: string; id: string; onClose(): void }) {
   const exception = useResource<Exception>(path`/maps/${map}/exceptions/${id}`);

@@ -10,7 +10,11 @@ export function ExceptionFilters({ map }: { map: string }) {
   const [query, setQuery] = useQuery();
   const tables: Options = useMapStatus(map)?.subscriptions.map(({ name }) => [name, name]) ?? [];
   const filters: [key: string, name: string, Options][] = [
-    ['status', 'Status', [['', 'Open'], ...labelled('forced', 'retried', 'dismissed'), ['all', 'Any status']]],
+    [
+      'status',
+      'Status',
+      [['', 'Open'], ...labelled('forced', 'overruled', 'retried', 'dismissed'), ['all', 'Any status']],
+    ],
     ['subscription', 'Table', [['', 'Any table'], ...tables]],
     [
       'reason',

@@ -3,14 +3,16 @@ import type { Status } from '../../../schemas/status.ts';
 import { withQuery } from '../../data/api.ts';
 import { count, lag } from '../../data/format.ts';
 import { mapStatusOf, useInstallation } from '../../data/installation.ts';
+import { Directions } from './directions.tsx';
+import { stateOf } from './flow-state.ts';
 import { Hop } from './hop.tsx';
+import { Network } from './network.tsx';
 import { Stop } from './stop.tsx';
 
-const stateOf = (running: boolean | null | undefined) => (running ? 'running' : running === false ? 'down' : 'unknown');
-
-/** One line for each queue map and publication, from its source to where its changes end. */
+/** One line for each queue map and publication. Maps that meet are drawn as a network instead. */
 export function TopologyMap({ status }: { status: Status }) {
   const { topology } = useInstallation();
+  const isNetwork = topology.shapes.length > 0;
   const database = (name: string, reached: boolean) => (
     <Stop
       icon={Database}
@@ -30,7 +32,9 @@ export function TopologyMap({ status }: { status: Status }) {
   };
   return (
     <div class="scroller">
-      {topology.queueMaps.map(({ name, source, target }) => {
+      {isNetwork && <Network status={status} />}
+      {isNetwork && <Directions status={status} />}
+      {(isNetwork ? [] : topology.queueMaps).map(({ name, source, target }) => {
         const map = mapStatusOf(status, name);
         const flows = map?.applyRunning && map.state === 'active';
         return (

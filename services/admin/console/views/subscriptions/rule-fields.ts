@@ -1,20 +1,11 @@
-import type { ComponentType } from 'preact';
 import type { Subscription } from '../../../schemas/subscriptions.ts';
-import { choice, type InputProps, ListInput } from './rule-inputs.tsx';
+import { choice, list, type RuleField } from './rule-inputs.tsx';
 
 export type Rule = Subscription['rule'];
 
-export interface RuleField {
-  /** As in the configuration file. */
-  key: string;
-  name: string;
-  help: string;
-  Input: ComponentType<InputProps>;
-}
-
 /**
- * The settings that the wizard and the editor show. A new setting needs only an entry here, and one with no entry is
- * sent back as it came. The first of a choice is the server's default.
+ * The settings that the wizard and the editor always show. A new setting needs only an entry here or in a section, and
+ * one with no entry is sent back as it came. The first of a choice is the server's default.
  */
 export const RULE_FIELDS: RuleField[] = [
   {
@@ -55,7 +46,7 @@ export const RULE_FIELDS: RuleField[] = [
     key: 'okSqlStates',
     name: 'Accepted SQLSTATEs',
     help: 'Errors to record and pass over, such as 23503.',
-    Input: ListInput,
+    Input: list('None', /[\s,]+/),
   },
   {
     key: 'independent',

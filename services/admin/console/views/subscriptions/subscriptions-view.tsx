@@ -10,8 +10,9 @@ export function SubscriptionsView() {
     <MapPage
       title="Subscriptions"
       about="The tables that are replicated, and how."
-      actions={({ name }) =>
-        user.role === 'operator' && (
+      actions={({ name, group }) =>
+        user.role === 'operator' &&
+        !group && (
           <a class="button primary" href={withQuery('/subscriptions/new', { map: name })}>
             <Plus size={15} />
             Add tables

@@ -2,9 +2,10 @@ import { useState } from 'preact/hooks';
 import { useLocation } from 'preact-iso/router';
 import { PlanPreview } from '../../components/plan-preview.tsx';
 import { toast } from '../../components/toasts.tsx';
-import { path, withQuery } from '../../data/api.ts';
+import { withQuery } from '../../data/api.ts';
 import { plural } from '../../data/format.ts';
 import { usePlan } from '../../data/use-plan.ts';
+import { addition } from '../subscriptions/requests.ts';
 import type { Rule } from '../subscriptions/rule-fields.ts';
 import { Step } from './step.tsx';
 
@@ -12,7 +13,7 @@ export function ReviewStep({ map, rules, back }: { map: string; rules: Rule[]; b
   const { route } = useLocation();
   const [replaceRows, setReplaceRows] = useState(false);
   const tables = plural(rules.length, 'table');
-  const plan = usePlan({ method: 'POST', url: path`/maps/${map}/subscriptions`, body: { rules, replaceRows } }, () => {
+  const plan = usePlan(addition(map, rules, replaceRows), () => {
     toast('info', `Subscribed ${tables}.`);
     route(withQuery('/subscriptions', { map }));
   });

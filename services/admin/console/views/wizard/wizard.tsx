@@ -1,7 +1,9 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { QueueMap } from '../../data/installation.ts';
+import { addition } from '../subscriptions/requests.ts';
 import { RuleEditor } from '../subscriptions/rule-editor.tsx';
 import type { Rule } from '../subscriptions/rule-fields.ts';
+import { RuleTrial } from '../subscriptions/rule-trial.tsx';
 import { ConnectionStep } from './connection-step.tsx';
 import { ReviewStep } from './review-step.tsx';
 import { Step } from './step.tsx';
@@ -31,8 +33,9 @@ export function Wizard({ map }: { map: QueueMap }) {
       {at === 1 && <TablesStep map={map.name} picked={picked} onChange={setPicked} {...moves} />}
       {at === 2 && (
         <Step title="Choose the rules" ready {...moves}>
-          <div class="card-body">
+          <div class="card-body stack">
             <RuleEditor rule={rule} onChange={setRule} />
+            <RuleTrial map={map.name} rules={rules} validation={addition(map.name, rules, true)} />
           </div>
         </Step>
       )}
