@@ -1,28 +1,18 @@
-import { writeFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { z } from 'zod';
-import { configSchema } from '../libs/config/schema.ts';
+import { fileSettings, type JsonSchema, type Setting, withParts } from '../tools/file-schema.ts';
 
-// The source of qrelay/values.schema.json. `npm run chart` writes it, and a test says when it is out of date.
+// The source of qrelay/values.schema.json. `npm run generate` writes it, and a test says when it is out of date.
 
-type JsonSchema = z.core.JSONSchema.JSONSchema;
-
-/** Only the keys: any value may be a `${NAME}` or a short form, so values are for `setup` to check. */
-function keysOf(schema: JsonSchema | boolean): JsonSchema {
-  if (typeof schema === 'boolean') return {};
-  const { properties, additionalProperties, items, anyOf, oneOf } = schema;
-  const choices = (anyOf ?? oneOf ?? []).map(keysOf).filter((choice) => Object.keys(choice).length > 0);
+/** Only the keys: values are for `setup` to check, whose errors say what to write instead. */
+function keysOf(setting: Setting, key?: string): JsonSchema {
+  // Helm reads an unquoted 02000 as octal, which would name another state.
+  if (key === 'okSqlStates') return { items: { anyOf: [{ type: 'string' }, { type: 'integer', minimum: 10_000 }] } };
+  const { properties, additionalProperties, items, anyOf = [] } = withParts(setting, keysOf);
+  const choices = anyOf.filter((choice) => Object.keys(choice).length > 0);
   if (choices.length > 0) return { anyOf: choices };
-  if (items && !Array.isArray(items)) return { items: keysOf(items) };
-  if (!properties) return additionalProperties ? { additionalProperties: keysOf(additionalProperties) } : {};
-  const entries = Object.entries(properties).map(([key, value]) => [
-    key,
-    // Helm reads an unquoted 02000 as octal, which would name another state.
-    key === 'okSqlStates'
-      ? { items: { anyOf: [{ type: 'string' }, { type: 'integer', minimum: 10_000 }] } }
-      : keysOf(value),
-  ]);
-  return { properties: Object.fromEntries(entries), additionalProperties: false };
+  if (items) return { items };
+  if (properties) return { properties, additionalProperties: false };
+  return additionalProperties ? { additionalProperties } : {};
 }
 
 const some = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
@@ -70,6 +60,7 @@ const values = some({
   secrets: z.record(variable, z.strictObject({ name: secretName, key: filled })),
   variables: z.record(variable, filled),
   certificates: z.record(secretName, z.array(filled).min(1)),
+  exitFiles: z.record(z.string().regex(/^(\w[\w.-]*\/)*\w[\w.-]*\.([cm]?js|json)$/), filled),
   side: z.enum(['both', 'source', 'target']),
   pods: some(pod),
   setup: some({ ...pod, enabled, prune: z.boolean(), timeoutSeconds: seconds }),
@@ -95,9 +86,6 @@ const values = some({
 
 export function valuesSchema(): JsonSchema {
   const schema = z.toJSONSchema(values, { target: 'draft-7', reused: 'ref' });
-  const config = keysOf(z.toJSONSchema(configSchema, { io: 'input', unrepresentable: 'any' }));
+  const config = keysOf(fileSettings());
   return { ...schema, properties: { config: { type: 'object', ...config }, ...schema.properties } };
 }
-
-if (process.argv[1] === fileURLToPath(import.meta.url))
-  writeFileSync(new URL('qrelay/values.schema.json', import.meta.url), JSON.stringify(valuesSchema(), null, 2));

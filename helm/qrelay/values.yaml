@@ -24,6 +24,10 @@ variables: {}
 #   shop-ca: [shop]
 certificates: {}
 
+# The text of the modules that config.exits names, and of those that they import, by their paths from qrelay.yaml.
+#   --set-file 'exitFiles.exits/tidy\.mjs=exits/tidy.mjs'
+exitFiles: {}
+
 # both, or just source (capture) or target (apply).
 side: both
 

@@ -4,8 +4,11 @@ import { count } from './fields.ts';
 export const jobSettings = {
   jobs: z
     .strictObject({
-      concurrency: count(1, 256).default(8),
-      chunkRows: count(100, 100_000_000).default(250_000),
+      concurrency: count(1, 256)
+        .default(8)
+        .describe('Jobs that one process leads at once. With Redis, it helps with as many again'),
+      chunkRows: count(100, 100_000_000).default(250_000).describe('Rows in each range of a diff'),
     })
-    .prefault({}),
+    .prefault({})
+    .describe('Loads, diffs, repairs and retries'),
 };

@@ -11,14 +11,24 @@ const OPTIONS = { drain: ['stop'], repair: ['diff'], differential: ['refresh'], 
 
 const step = z
   .strictObject({
-    refresh: z.string().min(1).optional(),
-    diff: z.string().min(1).optional(),
-    start: z.string().min(1).optional(),
-    stop: z.string().min(1).optional(),
-    drain: flag.optional(),
-    repair: flag.optional(),
-    differential: word(['fix', 'fix-and-log', 'log']).optional(),
-    where: z.string().min(1).optional(),
+    refresh: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('Loads this queue map or `NAME/TABLE` again, or has a publication send a snapshot'),
+    diff: z.string().min(1).optional().describe('Compares this queue map or `NAME/TABLE`'),
+    start: z.string().min(1).optional().describe('Starts this queue map, publication or `NAME/TABLE`'),
+    stop: z.string().min(1).optional().describe('Stops this queue map, publication or `NAME/TABLE`'),
+    drain: flag.optional().describe('With `stop`: first applies what has been committed so far'),
+    repair: flag.optional().describe('With `diff`: mends what differs'),
+    differential: word(['fix', 'fix-and-log', 'log'])
+      .optional()
+      .describe('With `refresh`: mends or logs only the rows that differ'),
+    where: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('With `diff` or `differential`: an SQL condition for the rows to compare'),
   })
   .superRefine((given, context) => {
     const [verb, ...more] = VERBS.filter((key) => given[key] !== undefined);
@@ -40,13 +50,19 @@ function isTimeZone(timeZone: string): boolean {
 }
 
 const schedule = z.strictObject({
-  cron: z.string().trim(),
-  timeZone: z.string().refine(isTimeZone, 'use an IANA time zone, such as Europe/Berlin').default('UTC'),
-  lateMinutes: count(1, 44_640).default(60),
-  steps: z.array(step).min(1),
+  cron: z.string().trim().describe('Five fields, six with seconds first, or a word such as `@daily`'),
+  timeZone: z
+    .string()
+    .refine(isTimeZone, 'use an IANA time zone, such as Europe/Berlin')
+    .default('UTC')
+    .describe('An IANA time zone'),
+  lateMinutes: count(1, 44_640).default(60).describe('How late a run may start before it counts as missed'),
+  steps: z.array(step).min(1).describe('Carried out in order. Each has one of `refresh`, `diff`, `start` and `stop`'),
 });
 
-export const scheduleSettings = { schedules: z.record(name, schedule).default({}) };
+export const scheduleSettings = {
+  schedules: z.record(name, schedule).default({}).describe('Each carries out steps at set times'),
+};
 
 export type ScheduleSettings = z.output<typeof schedule>;
 export type ScheduleStep = z.output<typeof step>;

@@ -4,7 +4,7 @@ import { valuesSchema } from '../../helm/values-schema.ts';
 import { parseConfig } from '../../libs/config/read-file.ts';
 import { exampleValues, needs, podsOf, readText, readYaml, render, run } from '../deploy/tools.ts';
 
-test('values.schema.json has the keys of this build (if not: npm run chart), and the chart its version', () => {
+test('values.schema.json has the keys of this build (if not: npm run generate), and the chart its version', () => {
   expect(JSON.parse(readText('helm/qrelay/values.schema.json'))).toEqual(valuesSchema());
   expect(readYaml('helm/qrelay/Chart.yaml').appVersion).toBe(JSON.parse(readText('package.json')).version);
 });
@@ -154,7 +154,54 @@ describe('the chart', () => {
     expect(podsOf(embedded).run.metadata.annotations).not.toEqual(podsOf(source)['capture-a'].metadata.annotations);
   });
 
+  test('a group gets an apply for each direction; only what reads a source gets maskKey; exits lie beside the file', async () => {
+    const subscriptions = [{ table: 't', mask: { password: 'hash', token: null }, rename: { note: null } }];
+    const module = 'export const row = (row) => ({ ...row, a: `${row.a} {{ "<é>" }}` });\r\n';
+    const values = {
+      config: {
+        broker: '${MQ}',
+        redis: '${REDIS}',
+        maskKey: '${KEY}',
+        exits: { tidy: './exits/tidy.mjs' },
+        databases: { a: '${A}', b: '${B}', c: '${C}', d: '${D}', left: '${LEFT}' },
+        peers: { p: { nodes: { a: 1, b: 2, c: 3 }, subscriptions: [{ table: 't' }] } },
+        bidirectional: { two: { nodes: ['a', 'd'], winner: 'a', subscriptions: [{ table: 'u' }] } },
+        queueMaps: { m: { source: 'b', target: 'd', subscriptions } },
+      },
+      secrets: secrets('A B C D LEFT MQ REDIS KEY'),
+      exitFiles: { 'exits/tidy.mjs': module },
+      setup: { prune: true },
+      apply: { overrides: { p_c_to_a: { replicas: 2 } } },
+    };
+    const manifests = await render(values);
+    const { queueMaps } = parseConfig(JSON.stringify(values.config), 'qrelay.yaml', {});
+    const applies = queueMaps.map(({ name, target }) => `apply --map ${name}: ${target.toUpperCase()} MQ`);
+    expect(applies).toHaveLength(9);
+    expect(Object.values(summary(manifests)).sort()).toEqual(
+      [
+        ...applies,
+        ...[...'abcd'].map((node) => `capture --database ${node}: ${node.toUpperCase()} KEY MQ`),
+        'jobs: A B C D KEY MQ REDIS',
+        'admin: A B C D KEY MQ REDIS',
+        'setup --prune: A B C D KEY LEFT MQ',
+        'wait --timeout 240: A B C D KEY MQ',
+      ].sort(),
+    );
+    for (const { spec } of Object.values(podsOf(manifests))) {
+      const { name, items } = spec.volumes[0].configMap;
+      const { data } = ofKind(manifests, 'ConfigMap').find(({ metadata }) => metadata.name === name);
+      const files = Object.fromEntries(items.map(({ key, path }) => [path, data[key]]));
+      expect([parse(files['qrelay.yaml']), files['exits/tidy.mjs']]).toEqual([values.config, module]);
+    }
+  });
+
+  const pair = withConfig({ queueMaps: { m: map('a', 'b'), back: map('b', 'a') } });
+
   test.for([
+    ['two-way maps with no jobs', { ...pair, jobs: { enabled: false } }, /Enable jobs/],
+    ['one side of two-way maps', { ...pair, side: 'source' }, /Set side to both/],
+    ['a maskKey in the open', withConfig({ maskKey: 'sixteen characters' }), /readable in a ConfigMap/],
+    ['an exit with no file', withConfig({ exits: { tidy: 'tidy.mjs' } }), /under exitFiles/],
     [
       'unknown keys',
       { ...withConfig({ queueMaps: { m: { ...map('a', 'b'), agent: 2 } } }), apply: { replica: 2 } },

@@ -2,11 +2,11 @@
 {{- define "qrelay.check" -}}
 {{- $values := .Values -}}
 {{- $config := $values.config -}}
-{{- $maps := $config.queueMaps | default dict -}}
+{{- $maps := include "qrelay.maps" . | fromJson -}}
 {{- $publications := $config.publications | default dict -}}
 {{- $databases := $config.databases | default dict -}}
 {{- if not (or $maps $publications) -}}
-  {{- fail "There is nothing to deploy. Put your qrelay.yaml under config, with queueMaps or publications." -}}
+  {{- fail "There is nothing to deploy. Put your qrelay.yaml under config, with queueMaps, bidirectional, peers or publications." -}}
 {{- end -}}
 
 {{- $sources := list -}}
@@ -37,12 +37,20 @@
   {{- if hasKey $values.secrets . }}{{ fail (printf "%s is under both secrets and variables. Keep one." .) }}{{ end -}}
 {{- end -}}
 
-{{- /* With the variables taken out, no password, token or webhook may be left. */ -}}
+{{- range $name, $path := $config.exits -}}
+  {{- if not (or (regexMatch `^/|\$\{` $path) (hasKey $values.exitFiles (clean $path))) -}}
+    {{- fail (printf "The exit %s is in %s. Add that under exitFiles, or give the absolute path of a file in the image or a volume." $name (clean $path)) -}}
+  {{- end -}}
+{{- end -}}
+
+{{- /* With the variables taken out, no password, token, key or webhook may be left. */ -}}
 {{- $literal := regexReplaceAll "\\$\\{\\w+\\}" (toRawJson $config) "" -}}
-{{- $password := regexMatch `://[^/"@:]*:[^/"@]+@|[?&][\w.]*password=[^&"]|"(token|password)":("[^"]|\d)` $literal -}}
+{{- /* Elsewhere, such a key is a column's name. */ -}}
+{{- $accounts := regexReplaceAll "\\$\\{\\w+\\}" (pick $config "admin" "alerts" "maskKey" | toRawJson) "" -}}
+{{- $password := or (regexMatch `://[^/"@:]*:[^/"@]+@|[?&][\w.]*password=[^&"]` $literal) (regexMatch `"(token|password|maskKey)":("[^"]|\d)` $accounts) -}}
 {{- $webhook := regexMatch `"https?://[^"$]*/[^"$]+"` (toRawJson ($config.alerts).webhook) -}}
 {{- if or $password $webhook -}}
-  {{- fail "config holds a password, token or webhook address, which would be readable in a ConfigMap. Write it as ${NAME}, and add NAME under secrets." -}}
+  {{- fail "config holds a password, token, maskKey or webhook address, which would be readable in a ConfigMap. Write it as ${NAME}, and add NAME under secrets." -}}
 {{- end -}}
 
 {{- if and $maps (not $config.broker) (ne $values.side "both") -}}
@@ -53,6 +61,14 @@
 {{- end -}}
 {{- if and $config.redis $config.broker (eq $values.side "both") (eq (toString $values.jobs.enabled) "false") -}}
   {{- fail "With config.redis, jobs runs the loads. Enable jobs, or take redis out." -}}
+{{- end -}}
+{{- with include "qrelay.twoWayMap" $maps -}}
+  {{- if ne $values.side "both" -}}
+    {{- fail (printf "%s has a way back, so each of its databases is both source and target. Set side to both." .) -}}
+  {{- end -}}
+  {{- if and $config.broker (or (eq (toString $values.jobs.enabled) "false") (eq (int $values.jobs.replicas) 0)) -}}
+    {{- fail (printf "%s has a way back, and jobs compares the rows that were in conflict. Enable jobs, with a replica or more." .) -}}
+  {{- end -}}
 {{- end -}}
 {{- if and $values.prometheusRule.enabled (not $values.serviceMonitor.enabled) -}}
   {{- fail "prometheusRule selects the series that serviceMonitor scrapes. Enable both." -}}

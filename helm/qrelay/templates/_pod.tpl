@@ -92,6 +92,13 @@ volumes:
   - name: config
     configMap:
       name: {{ include "qrelay.name" $root }}-{{ ternary "setup" "config" (eq $workload.name "setup") }}
+      {{- with $root.Values.exitFiles }}
+      items:
+        - { key: qrelay.yaml, path: qrelay.yaml }
+        {{- range $path, $_ := . }}
+        - { key: {{ include "qrelay.exitKey" $path }}, path: {{ quote $path }} }
+        {{- end }}
+      {{- end }}
   - name: spill
     {{- if $settings.spill.storageClassName }}
     ephemeral:

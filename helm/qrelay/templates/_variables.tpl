@@ -5,7 +5,7 @@
 
 {{/* Matches, in JSON, a setting that only the process that uses it reads. */}}
 {{- define "qrelay.secretSetting" -}}
-"(broker|redis|kafka|url|smtp|webhook|token|password)":"([^"\\]|\\.)*"
+"(broker|redis|kafka|url|smtp|webhook|token|password|maskKey)":"([^"\\]|\\.)*"
 {{- end }}
 
 {{/* Takes the root and a workload. Gives, as JSON, its variables and the Secrets with its certificates. */}}

@@ -7,16 +7,17 @@ Every kind of pod in the release, as JSON, by name. `uses` names what it connect
 {{- $values := .Values -}}
 {{- $config := $values.config -}}
 {{- $side := $values.side -}}
-{{- $maps := $config.queueMaps | default dict -}}
+{{- $maps := include "qrelay.maps" . | fromJson -}}
 {{- $publications := $config.publications | default dict -}}
 {{- $all := dict -}}
 
 {{- $sources := dict -}}
-{{- $sourceSide := list "broker" -}}
+{{- /* Whatever reads the source's rows masks them. */ -}}
+{{- $sourceSide := list "broker" "maskKey" -}}
 {{- $targetSide := list "broker" -}}
 {{- range concat (values $maps) (values $publications) -}}
   {{- $database := printf "databases.%v" .source -}}
-  {{- $_ := set $sources (toString .source) (list "broker" $database) -}}
+  {{- $_ := set $sources (toString .source) (list "broker" "maskKey" $database) -}}
   {{- $sourceSide = append $sourceSide $database -}}
 {{- end -}}
 {{- $databases := $sourceSide -}}
@@ -42,7 +43,7 @@ Every kind of pod in the release, as JSON, by name. `uses` names what it connect
   {{- range $name, $map := ternary dict $maps (eq $side "source") -}}
     {{- $uses := list "broker" (printf "databases.%v" $map.target) -}}
     {{- /* With no Redis, apply runs its own loads. */ -}}
-    {{- $loads := ternary list (list (printf "databases.%v" $map.source)) (not (empty $config.redis)) -}}
+    {{- $loads := ternary list (list "maskKey" (printf "databases.%v" $map.source)) (not (empty $config.redis)) -}}
     {{- $workload := dict "component" "apply" "serves" true "of" $name "args" (list "apply" "--map" $name) "uses" $uses "mayUse" $loads -}}
     {{- $_ := set $all (printf "apply-%s" (include "qrelay.slug" $name)) $workload -}}
   {{- end -}}
@@ -55,7 +56,12 @@ Every kind of pod in the release, as JSON, by name. `uses` names what it connect
   {{- end -}}
   {{- $oneSide := ternary list (list "--side" $side) (eq $side "both") -}}
   {{- $setup := dict "uses" (get (dict "both" $bothSides "source" $sourceSide "target" $targetSide) $side) -}}
-  {{- $_ := set $setup "mayUse" (ternary $databases list (eq $side "target")) -}}
+  {{- $mayUse := ternary $databases list (eq $side "target") -}}
+  {{- /* A node that has left its group is in no queue map, and pruning clears it. */ -}}
+  {{- if and $values.setup.prune (eq $side "both") -}}
+    {{- range keys $config.databases }}{{ $mayUse = append $mayUse (printf "databases.%s" .) }}{{ end -}}
+  {{- end -}}
+  {{- $_ := set $setup "mayUse" $mayUse -}}
   {{- if $values.setup.enabled -}}
     {{- $args := concat (list "setup") $oneSide (ternary (list "--prune") list $values.setup.prune) -}}
     {{- $_ := set $all "setup" (merge (dict "component" "setup" "args" $args) $setup) -}}

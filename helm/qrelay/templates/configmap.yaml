@@ -1,5 +1,4 @@
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "qrelay.metadata" (list . "config") | nindent 2 }}
-data:
-  qrelay.yaml: | {{- toYaml .Values.config | nindent 4 }}
+data: {{- include "qrelay.files" . | nindent 2 }}

@@ -22,7 +22,7 @@ spec:
   template:
     metadata:
       labels: {{- include "qrelay.podLabels" $both | nindent 8 }}
-      {{- $checksum := dict "checksum/config" (toJson $.Values.config | sha256sum) }}
+      {{- $checksum := dict "checksum/config" (include "qrelay.files" $ | sha256sum) }}
       annotations: {{- merge $checksum $workload.settings.annotations | toYaml | nindent 8 }}
     spec: {{- include "qrelay.podSpec" $both | nindent 6 }}
 {{- if and $.Values.podDisruptionBudget.enabled (gt (int $workload.settings.replicas) 1) }}

@@ -7,8 +7,7 @@ metadata: {{- include "qrelay.metadata" (list $ "setup") | nindent 2 }}
   annotations: {{- include "qrelay.setupHook" $ | nindent 4 }}
     helm.sh/hook-weight: "-1"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-data:
-  qrelay.yaml: | {{- toYaml $.Values.config | nindent 4 }}
+data: {{- include "qrelay.files" $ | nindent 2 }}
 ---
 apiVersion: batch/v1
 kind: Job
