@@ -40,9 +40,14 @@ export class Backend {
     change: Change,
     work: Work<Result>,
   ): Promise<Result> {
-    const record = { ...change, user: request.user.name, address: request.ip };
-    this.log.info({ audit: record }, `${record.user} asks for: ${change.action}`);
+    const record = this.announce(request, change);
     return this.alone((connections) => audited(connections, record, () => work(connections)));
+  }
+
+  /** For a read that shows the source's rows. It changes nothing, so it is logged but not audited. */
+  inspect<T>(request: FastifyRequest, change: Change, work: Work<T>): Promise<T> {
+    this.announce(request, change);
+    return this.alone(work);
   }
 
   /** A dry run changes nothing, so it is not audited. */
@@ -77,5 +82,11 @@ export class Backend {
   /** With new connections, which close when the work is done. */
   alone<T>(work: Work<T>): Promise<T> {
     return this.limit(() => Connections.use(this.config, work));
+  }
+
+  private announce(request: FastifyRequest, change: Change): AuditedChange {
+    const record = { ...change, user: request.user.name, address: request.ip };
+    this.log.info({ audit: record }, `${record.user} asks for: ${change.action}`);
+    return record;
   }
 }

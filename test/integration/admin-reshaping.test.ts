@@ -101,6 +101,7 @@ test('the API previews a rule, keeps within what the file allows, and refreshes 
   await flow.source.query('DELETE FROM sales WHERE id = 9');
   await flow.expectSame('sales');
   expect(await flow.target.rows('copy')).toEqual(['(1,***)']);
+  expect(service.stderr).toContain('admin asks for: preview');
   expect(service.stderr).not.toContain('hush');
 });
 

@@ -73,8 +73,13 @@ export const subscriptionRoutes: Routes = async (app, { backend }) => {
         response: answers(preview),
       },
     },
-    ({ params, body }) =>
-      backend.alone((connections) => previewRule(connections, backend.map(params.map), body.rule, body.rows)),
+    (request) => {
+      const { rule, rows } = request.body;
+      const map = backend.map(request.params.map);
+      return backend.inspect(request, { action: 'preview', sender: map.name, part: rule.table }, (connections) =>
+        previewRule(connections, map, rule, rows),
+      );
+    },
   );
 
   app.put(
