@@ -1,8 +1,8 @@
 import type { AlertSettings } from '../config/alerts.ts';
 import { type Config, sendersOf, sourceNames } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
-import type { Connections } from '../operations/connections.ts';
 import { schedulesOf } from '../schedules/schedule.ts';
 import { openTransport } from '../transport/open.ts';
 import { mapConditions, scheduleConditions, seeStatus, sourceConditions } from './conditions.ts';

@@ -2,21 +2,21 @@ import prettyBytes from 'pretty-bytes';
 import sql from 'sql-template-tag';
 import type { AlertSettings } from '../config/alerts.ts';
 import type { Config, QueueMapConfig } from '../config/config.ts';
+import { command, wayPastStop } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
 import { type Control, instant } from '../control/control.ts';
-import { inspectSendQueues } from '../control/drift.ts';
 import { countOpenExceptions, EXCEPTIONS } from '../control/exceptions.ts';
 import { LogLost, requireUnbrokenLog } from '../control/installations.ts';
 import { captureLease } from '../control/leases.ts';
+import { isApplyRunning, openSource, openTarget } from '../control/lookup.ts';
 import { readCheckpoint, type Stop } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import { outOfSyncReason } from '../model/subscription.ts';
-import { command, wayPastStop } from '../operations/advice.ts';
-import type { Connections } from '../operations/connections.ts';
-import { isApplyRunning, openSource, openTarget } from '../operations/lookup.ts';
 import { lagSeconds } from '../operations/status.ts';
 import { lastOutcome } from '../schedules/runs.ts';
 import { isScheduledStop, type Schedule } from '../schedules/schedule.ts';
+import { inspectSendQueues } from '../schema/drift.ts';
 import type { AlertKind, Condition } from './ledger.ts';
 
 // A database's own message about a change can quote the row, as a trigger's may. So no stored reason of that kind is

@@ -1,11 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Config } from '../config/config.ts';
 import { ALERTS } from '../control/alert-layout.ts';
+import { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
 import type { Side } from '../control/layout.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
 import { messageOf } from '../model/errors.ts';
-import { Connections } from '../operations/connections.ts';
 import type { Alert } from './ledger.ts';
 
 const ANSWER_SECONDS = 20;

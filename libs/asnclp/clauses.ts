@@ -7,7 +7,7 @@ const YES_NO = '{Y|N|YES|NO|ON|OFF}';
 
 export const MQ = { note: 'concerns only IBM MQ' };
 export const STORAGE = { note: "concerns only Db2's storage and utilities" };
-export const TUNING = { note: "tunes only IBM's programs" };
+const TUNING = { note: "tunes only IBM's programs" };
 const DESCRIPTION = { 'DESC <name>': { note: 'is not kept' } };
 
 export const SERVER: Clauses = {

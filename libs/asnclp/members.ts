@@ -1,9 +1,9 @@
 import { type Definition, isPattern, type Rule, type Section } from '../config/definitions.ts';
 import { matchTables, parseTablePattern, type TableChoice } from '../config/table-pattern.ts';
 import { calledBy } from '../control/subscription-names.ts';
+import { FILE_OWNER, SCRIPT_OWNER } from '../model/owners.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
-import { FILE_OWNER, SCRIPT_OWNER } from '../setup/options.ts';
-import { hasGivenName, resolveTables } from '../setup/resolve-tables.ts';
+import { hasGivenName, resolveTables } from '../schema/resolve-tables.ts';
 import type { Session } from './session.ts';
 import type { Given } from './statements.ts';
 import { type Place, ScriptError } from './syntax.ts';

@@ -1,21 +1,17 @@
 import { type Config, sendersOf, sourceNames } from '../config/config.ts';
 import { placesOf } from '../config/definitions.ts';
+import { command } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
 import { captureLease } from '../control/leases.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { forgetScriptDefinitions } from '../control/script-definitions.ts';
 import { QrelayError } from '../model/errors.ts';
-import { command } from '../operations/advice.ts';
-import type { Connections } from '../operations/connections.ts';
-import {
-  planSourceRelease,
-  planSourceTablesDrop,
-  planTargetRelease,
-  planTargetTablesDrop,
-} from '../operations/teardown.ts';
-import { SCRIPT_OWNER, type SetupOptions } from '../setup/options.ts';
+import { SCRIPT_OWNER } from '../model/owners.ts';
+import type { SetupOptions } from '../setup/options.ts';
 import type { Plan } from '../setup/plan.ts';
 import { planPrune, planQueueRemoval } from '../setup/prune.ts';
 import { surveySource } from '../setup/survey.ts';
+import { planSourceRelease, planSourceTablesDrop, planTargetRelease, planTargetTablesDrop } from '../setup/teardown.ts';
 import type { Outcome } from './follow.ts';
 
 const droppedFrom = (before: Config, after: Config) =>

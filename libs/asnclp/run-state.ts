@@ -1,12 +1,12 @@
 import type { Config, QueueMapConfig } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
+import { openTarget } from '../control/lookup.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
-import type { Connections } from '../operations/connections.ts';
-import { openTarget } from '../operations/lookup.ts';
 import { setPublicationRunning } from '../operations/publications.ts';
 import { start, stop } from '../operations/run-state.ts';
+import { hasGivenName } from '../schema/resolve-tables.ts';
 import type { Plan } from '../setup/plan.ts';
-import { hasGivenName } from '../setup/resolve-tables.ts';
 import type { StateChange } from './session.ts';
 
 const SUMMARIES = { START: 'Start', STOP: 'Stop', DONE: 'End the external load of' };

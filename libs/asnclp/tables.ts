@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Definition, isPattern, PUBLICATION_WIDE, type Rule } from '../config/definitions.ts';
 import { formatTableName } from '../model/table.ts';
-import { hasGivenName, resolveTables } from '../setup/resolve-tables.ts';
+import { hasGivenName, resolveTables } from '../schema/resolve-tables.ts';
 import { sectionOf } from './maps.ts';
 import { chosenMembers, claimsOf, type Member, membersOf, membersOfRule, notScripted, scopeOf } from './members.ts';
 import { withPublicationOptions, withSubscriptionOptions } from './rules.ts';

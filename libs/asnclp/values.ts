@@ -48,7 +48,7 @@ export function tableOf({ at, parts }: Pick<Item, 'at' | 'parts'>): string {
 }
 
 /** A LIKE predicate as one part of a table pattern. */
-export function globOf(clause?: Clause): string {
+function globOf(clause?: Clause): string {
   const text = textOf(clause) ?? '%';
   if (!/^[^*?."]+$/.test(text))
     throw new ScriptError(

@@ -5,7 +5,7 @@ import { DELETE } from '../model/change.ts';
 import { findByName } from '../model/names.ts';
 import { spreads } from '../model/reshaping.ts';
 import { formatTableName } from '../model/table.ts';
-import { ownRows } from '../reshape/origin.ts';
+import { ownRows } from '../reshape/shared-tables.ts';
 import { othersColumnsOf } from './merges.ts';
 import type { Late } from './work.ts';
 

@@ -11,7 +11,7 @@ import type { Change } from './change.ts';
 import type { Images } from './images.ts';
 
 // IBM's codes.
-export const CALL_CODES = { insert: 16, update: 32, delete: 64, move: 128 };
+const CALL_CODES = { insert: 16, update: 32, delete: 64, move: 128 };
 export const NOT_FOUND = 100;
 export const DUPLICATE = -803;
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import type { Control } from '../control/control.ts';
 import { INSTALLATIONS } from '../control/installations.ts';
-import { MARKERS } from '../control/markers.ts';
 import { controlVersion } from '../control/migrate.ts';
 import type { Database } from '../engines/engine.ts';
+import { MARKERS } from '../engines/markers.ts';
 import type { LogReaderId } from '../engines/source.ts';
 import type { RowWriter } from '../engines/target.ts';
 import type { Subscription } from '../model/subscription.ts';
@@ -22,7 +22,7 @@ export interface Junction {
 }
 
 /** The installations that read this database's log. */
-export async function readersAt(control: Control<Database>): Promise<LogReaderId[]> {
+async function readersAt(control: Control<Database>): Promise<LogReaderId[]> {
   if ((await controlVersion(control, 'source')) === 0) return [];
   const { sharesControlAs } = control.session.dialect;
   return (await control.select(INSTALLATIONS, {}))

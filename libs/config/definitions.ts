@@ -1,12 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { SCRIPT_OWNER } from '../model/owners.ts';
 import { buildConfig, type Origin } from './build.ts';
 import { type Config, sendersOf } from './config.ts';
 import { type Settings, validate, type WrittenConfig } from './read-file.ts';
 import type { ConfigFile } from './schema.ts';
 import { chooserOf } from './table-pattern.ts';
-
-/** Marks the definitions that ASNCLP scripts own. */
-export const SCRIPT_OWNER = 'asnclp';
 
 export const SECTIONS = ['queueMaps', 'bidirectional', 'peers', 'publications'] as const;
 export type Section = (typeof SECTIONS)[number];

@@ -26,7 +26,7 @@ export function parseTablePattern(text: string): TablePattern | undefined {
 
 const isWild = (part?: Part) => part !== undefined && !part.quoted && /[*?]/.test(part.text);
 
-export function hasWildcard(pattern: TablePattern): boolean {
+function hasWildcard(pattern: TablePattern): boolean {
   return isWild(pattern.schema) || isWild(pattern.name);
 }
 

@@ -24,7 +24,7 @@ export type Reason = (typeof REASONS)[number];
 /** `blocking` stopped its queue, and becomes `retried` when the queue is started. An `overruled` change lost by its rule. */
 export const EXCEPTION_STATUSES = ['open', 'blocking', 'forced', 'overruled', 'retried', 'dismissed'] as const;
 export type ExceptionStatus = (typeof EXCEPTION_STATUSES)[number];
-export const OPEN_STATUSES: ExceptionStatus[] = ['open', 'blocking'];
+const OPEN_STATUSES: ExceptionStatus[] = ['open', 'blocking'];
 
 export interface NewException {
   position: Position;

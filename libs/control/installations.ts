@@ -1,10 +1,10 @@
 import { raw } from 'sql-template-tag';
 import type { Database } from '../engines/engine.ts';
+import { MARKERS } from '../engines/markers.ts';
 import type { Alteration, LogReaderId } from '../engines/source.ts';
 import { QrelayError } from '../model/errors.ts';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
 import type { Control } from './control.ts';
-import { MARKERS } from './markers.ts';
 
 export const INSTALLATIONS = 'qrelay_installations';
 const ALTERATIONS = 'qrelay_alterations';

@@ -1,4 +1,4 @@
-import { runDefinitions } from '../engines/definitions.ts';
+import { sqlStep } from '../engines/definitions.ts';
 import type { ControlType } from '../engines/dialect.ts';
 import type { Database, Step } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
@@ -49,18 +49,6 @@ function createTable(control: Control, name: string, { key, columns, indexes = [
       dialect.createIndex(control.tableName(name), control.tableName(`${name}_ix${i + 1}`).name, list(index)),
     ),
   ];
-}
-
-/** A step whose statements commit together, where the engine allows. */
-export function sqlStep(db: Database, summary: string, statements: string[]): Step {
-  return {
-    summary,
-    sql: statements,
-    run: () =>
-      db.transaction(async (session) => {
-        await runDefinitions(session, statements);
-      }),
-  };
 }
 
 async function storedVersions(control: Control<Database>): Promise<Map<string, number> | undefined> {

@@ -1,7 +1,7 @@
 import sql from 'sql-template-tag';
+import type { Followed } from '../model/definition.ts';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
-import type { Followed } from '../schema/followed.ts';
-import type { SchemaChange } from '../schema/steps.ts';
+import type { SchemaChange } from '../model/schema-change.ts';
 import type { Control } from './control.ts';
 
 export const TABLE_VERSIONS = 'qrelay_table_versions';

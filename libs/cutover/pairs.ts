@@ -1,4 +1,5 @@
 import type { QueueMapConfig } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import type { Cutover, Fittings } from '../engines/cutover.ts';
 import type { Database } from '../engines/engine.ts';
@@ -6,7 +7,6 @@ import { QrelayError } from '../model/errors.ts';
 import { findByName, foldName } from '../model/names.ts';
 import { changesColumns } from '../model/reshaping.ts';
 import { formatTableName, type Table, type TableName } from '../model/table.ts';
-import type { Connections } from '../operations/connections.ts';
 
 export interface End {
   db: Database;

@@ -1,6 +1,6 @@
 import type { Installation } from '../control/installations.ts';
-import { MARKERS } from '../control/markers.ts';
 import type { Database } from '../engines/engine.ts';
+import { MARKERS } from '../engines/markers.ts';
 import type { LogHandler, LogStream, Relation } from '../engines/source.ts';
 import { type Position, START } from '../model/position.ts';
 import { formatTableName, type Table } from '../model/table.ts';

@@ -1,4 +1,5 @@
 import sql from 'sql-template-tag';
+import { command } from '../control/advice.ts';
 import { Control } from '../control/control.ts';
 import { CHUNKS, DIFFERENCES } from '../control/job-layout.ts';
 import { readSubscriptions } from '../control/targets.ts';
@@ -12,8 +13,7 @@ import { invite } from '../jobs/store.ts';
 import type { RowValues } from '../model/change.ts';
 import { QrelayError } from '../model/errors.ts';
 import type { Subscription } from '../model/subscription.ts';
-import { command } from '../operations/advice.ts';
-import { isPending } from '../operations/status.ts';
+import { isPending } from '../model/subscription.ts';
 import {
   countDifferences,
   DIFFERENCE_KINDS,

@@ -11,7 +11,7 @@ export const DIFFERENCE_KINDS = ['extra', 'changed', 'missing'] as const;
 export type DifferenceKind = (typeof DIFFERENCE_KINDS)[number];
 
 /** An `unconfirmed` one was found while changes could not reach the target, and may be one of those. */
-export const FINAL_STATUSES = ['open', 'repaired', 'unconfirmed'] as const;
+const FINAL_STATUSES = ['open', 'repaired', 'unconfirmed'] as const;
 /** A `suspected` one has yet to be confirmed, and a `deferred` one awaits a second try at its repair. */
 export type DifferenceStatus = (typeof FINAL_STATUSES)[number] | 'suspected' | 'deferred';
 

@@ -2,17 +2,18 @@ import { databaseOf } from '../config/config.ts';
 import { Control } from '../control/control.ts';
 import { acquireLease, captureLease } from '../control/leases.ts';
 import { holdLease, moveLimit, readLimits, removeLimit, setLimit } from '../control/limits.ts';
-import { MARKERS } from '../control/markers.ts';
+import { isApplyRunning } from '../control/lookup.ts';
 import { readCheckpoint, readReceiveQueue } from '../control/receive-queues.ts';
 import type { Database } from '../engines/engine.ts';
+import { MARKERS } from '../engines/markers.ts';
 import { connect } from '../engines/registry.ts';
 import type { SnapshotReader } from '../engines/snapshot.ts';
 import type { LogReaderId } from '../engines/source.ts';
 import type { JobContext } from '../jobs/job.ts';
 import type { Position } from '../model/position.ts';
 import type { Table } from '../model/table.ts';
-import { isApplyRunning } from '../operations/lookup.ts';
 import { pause, Scope } from '../runtime/scope.ts';
+import { NotFlowing } from '../topology/flush.ts';
 
 const POLL_MS = 20;
 const TRAIL_MS = 1000;
@@ -27,9 +28,6 @@ export interface Moment {
   position: Position;
   source: SnapshotReader;
 }
-
-/** Changes cannot reach the target. Its message is a clause that says why. */
-export class NotFlowing extends Error {}
 
 /** Makes apply wait at a snapshot's position, so that both sides can be seen, and the target written, as of one moment. */
 export class Holder {

@@ -1,3 +1,4 @@
+import { command } from '../control/advice.ts';
 import { closeExceptions, countExceptions, readExceptions } from '../control/exceptions.ts';
 import { rowFromJson } from '../control/stored-rows.ts';
 import { readSubscriptions } from '../control/targets.ts';
@@ -7,7 +8,6 @@ import { formatLine } from '../engines/lines.ts';
 import { connectSource } from '../jobs/connect.ts';
 import type { JobSteps } from '../jobs/job.ts';
 import type { RowValues } from '../model/change.ts';
-import { command } from '../operations/advice.ts';
 import { ChangeRow } from '../reshape/change-row.ts';
 import { readerOf } from '../reshape/output.ts';
 import { PAGE_KEYS, type Page, pageLength, settle } from './settle.ts';

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { givingWay } from '../changes/give-way.ts';
+import { Connections } from '../control/connections.ts';
 import { Control } from '../control/control.ts';
 import { moveCheckpoint } from '../control/receive-queues.ts';
 import { TARGETS } from '../control/targets.ts';
@@ -9,12 +10,12 @@ import { openWriter, readCapture } from '../jobs/connect.ts';
 import type { JobContext } from '../jobs/job.ts';
 import { STATE_CODES } from '../model/subscription.ts';
 import { formatTableName, type Table } from '../model/table.ts';
-import { Connections } from '../operations/connections.ts';
-import { watchRows } from '../topology/resting-rows.ts';
+import { NotFlowing } from '../topology/flush.ts';
 import type { Finding } from './differences.ts';
-import { Holder, type Moment, NotFlowing } from './hold.ts';
+import { Holder, type Moment } from './hold.ts';
 import { findingsIn, lookUp } from './look-up.ts';
 import { repairMarked } from './repair.ts';
+import { watchRows } from './resting-rows.ts';
 import type { Readers } from './scan.ts';
 import type { Row, TablePair } from './table-pair.ts';
 

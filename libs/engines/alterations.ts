@@ -1,12 +1,11 @@
 import type { DefinedColumn, DefinedPartition } from '../model/definition.ts';
-import type { Column, Table, TableName } from '../model/table.ts';
+import type { Blueprint, Column, Table, TableName } from '../model/table.ts';
 import { db2Alterations } from './db2/alterations.ts';
 import type { Dialect } from './dialect.ts';
 import type { Database, SqlSession } from './engine.ts';
 import { mysqlAlterations } from './mysql/alterations.ts';
 import { oracleAlterations } from './oracle/alterations.ts';
 import { postgresAlterations } from './postgres/alterations.ts';
-import type { Blueprint } from './source.ts';
 
 /** The statements that alter a target's tables, where standard SQL and the dialect fall short. */
 export interface Alterations {

@@ -1,4 +1,5 @@
 import { raw } from 'sql-template-tag';
+import type { Database, Step } from './engine.ts';
 import { ALREADY_EXISTS, hasState, type SqlSession } from './engine.ts';
 
 /** Runs DDL. Where that cannot be rolled back, what an interrupted run has created already is passed over. */
@@ -8,4 +9,16 @@ export async function runDefinitions(session: SqlSession, statements: string[]):
       if (session.dialect.transactionalDdl || !hasState(error, ALREADY_EXISTS)) throw error;
     });
   }
+}
+
+/** A step whose statements commit together, where the engine allows. */
+export function sqlStep(db: Database, summary: string, statements: string[]): Step {
+  return {
+    summary,
+    sql: statements,
+    run: () =>
+      db.transaction(async (session) => {
+        await runDefinitions(session, statements);
+      }),
+  };
 }

@@ -2,10 +2,9 @@ import type { Cascade } from '../model/cascade.ts';
 import type { Operation } from '../model/change.ts';
 import type { AlterationHints, DefinedPartition, TableDefinition } from '../model/definition.ts';
 import type { Problem } from '../model/errors.ts';
-import type { NameCase } from '../model/names.ts';
 import type { Position } from '../model/position.ts';
 import type { Partition, ShapeColumn } from '../model/shape.ts';
-import type { Table, TableName } from '../model/table.ts';
+import type { Blueprint, Table, TableName } from '../model/table.ts';
 import type { Transaction } from '../wire/records.ts';
 import type { SqlSession, Step } from './engine.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -96,18 +95,6 @@ export interface Source {
   /** Only these tables may be read from it. */
   openSnapshot(reader: LogReaderId, tables: Table[], readers: number, signal: AbortSignal): Promise<Snapshot>;
   blueprint(table: Table): Promise<Blueprint>;
-}
-
-/** What a target needs to create a table's twin. `native` is for a target of the same engine. */
-export interface Blueprint {
-  table: Table;
-  engine: string;
-  nameCase: NameCase;
-  /** The columns of each plain index that is not unique. */
-  indexes: string[][];
-  native: unknown;
-  /** By column, types that the target is to use as they are. */
-  ownTypes?: Record<string, string>;
 }
 
 export interface Watch {

@@ -3,10 +3,10 @@ import type { Sql } from 'sql-template-tag';
 import type { Batch, RowImages } from '../model/batch.ts';
 import type { RowValues } from '../model/change.ts';
 import type { Problem } from '../model/errors.ts';
-import type { Table, TableName } from '../model/table.ts';
+import type { Blueprint, Table, TableName } from '../model/table.ts';
 import type { Cutover } from './cutover.ts';
 import type { SqlSession } from './engine.ts';
-import type { Blueprint, LogReaderId } from './source.ts';
+import type { LogReaderId } from './source.ts';
 import type { Versioning } from './versioning.ts';
 
 export interface TablePlan {

@@ -1,10 +1,11 @@
 import { CHUNKS } from '../control/job-layout.ts';
-import { MARKERS } from '../control/markers.ts';
+import { isApplyRunning } from '../control/lookup.ts';
 import { NotSetUp } from '../control/migrate.ts';
 import { readReceiveQueue, revise } from '../control/receive-queues.ts';
 import { changeState, readSubscriptions, TARGETS } from '../control/targets.ts';
 import { pairTables } from '../diff/table-pair.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
+import { MARKERS } from '../engines/markers.ts';
 import type { SnapshotReader } from '../engines/snapshot.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { addChunks, countChunks, firstChunk, type JobChunk, workThrough } from '../jobs/chunks.ts';
@@ -16,7 +17,6 @@ import { messageOf, QrelayError } from '../model/errors.ts';
 import { formatPosition } from '../model/position.ts';
 import type { Subscription } from '../model/subscription.ts';
 import { loadable, STATE_CODES } from '../model/subscription.ts';
-import { isApplyRunning } from '../operations/lookup.ts';
 import { pause } from '../runtime/scope.ts';
 import { type LoadSpec, TableLoad } from './table-load.ts';
 

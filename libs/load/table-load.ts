@@ -15,7 +15,7 @@ import { parsePosition } from '../model/position.ts';
 import { mergesOnLoad, spreads } from '../model/reshaping.ts';
 import { STATE_CODES } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
-import { hasOwnRows, ownRows } from '../reshape/origin.ts';
+import { hasOwnRows, ownRows } from '../reshape/shared-tables.ts';
 import { pause } from '../runtime/scope.ts';
 import { flushWayBack } from '../topology/flush.ts';
 import { ReshapedLoad } from './reshaped-load.ts';

@@ -75,3 +75,23 @@ export interface AlterationHints {
   recoded?: boolean;
   dropped?: boolean;
 }
+
+/** A source table as of one place in the log, and what its target is still owed. Lists hold column ids. */
+export interface Followed {
+  tableId: string;
+  table: TableDefinition;
+  key: string[];
+  /** New columns that the target gets only together with their values. */
+  hidden: string[];
+  /** Columns whose values changed, or may have, with nothing logged. */
+  owed: string[];
+  /** The names of columns that were dropped. */
+  dropped: string[];
+  /** The names of columns that the log has announced as new and NULL, and that no row has had yet. */
+  empty: string[];
+  /** It was worked out from rows, and the catalog has yet to confirm it. */
+  inferred: boolean;
+  gone?: boolean;
+  /** No row is sent while the rule's `secrecyOf` is this, since a hidden column may have another name by now. */
+  withheldUnder?: string;
+}

@@ -71,7 +71,7 @@ export interface Signal {
 }
 
 /** The others of its queue map whose tables must be current before it can be loaded or applied. */
-export function awaitedBy<One extends Pick<Subscription, 'target' | 'reshaping'>>(own: One, all: One[]): One[] {
+function awaitedBy<One extends Pick<Subscription, 'target' | 'reshaping'>>(own: One, all: One[]): One[] {
   const { lookUps = {} } = own.reshaping;
   const tables = [...Object.values(lookUps), ...(spreads(own.reshaping) ? [own.target] : [])].map(formatTableName);
   if (tables.length === 0) return [];
@@ -90,4 +90,8 @@ export function loadable<One extends Subscription>(all: One[]): One[] {
   const isFirst = (one: One) =>
     merges.find(({ target }) => formatTableName(target) === formatTableName(one.target)) === one;
   return ready.filter((one) => !merges.includes(one) || isFirst(one));
+}
+
+export function isPending({ state }: Subscription): boolean {
+  return state !== 'active' && state !== 'stopped';
 }

@@ -1,3 +1,5 @@
+import type { NameCase } from './names.ts';
+
 export interface TableName {
   schema: string;
   name: string;
@@ -108,4 +110,16 @@ export function tableOfColumns(name: TableName, columns: (ColumnType & { name: s
     uniqueKeys: [],
     hasSideEffects: false,
   };
+}
+
+/** What a target needs to create a table's twin. `native` is for a target of the same engine. */
+export interface Blueprint {
+  table: Table;
+  engine: string;
+  nameCase: NameCase;
+  /** The columns of each plain index that is not unique. */
+  indexes: string[][];
+  native: unknown;
+  /** By column, types that the target is to use as they are. */
+  ownTypes?: Record<string, string>;
 }

@@ -7,8 +7,6 @@ export const VERSION_COLUMNS = [VERSION_TIME, VERSION_NODE];
 
 /** Starts the name of the table that holds another's tombstones, beside it. */
 export const TOMBSTONE_PREFIX = 'qrelay_gone_';
-/** When a tombstone was written at this node. It is not replicated. */
-export const NOTED = 'qrelay_noted';
 
 /** Later versions sort higher, and the node's number breaks ties. That of no row is the lowest. */
 export function versionOf(row: RowValues | undefined): string {

@@ -1,8 +1,8 @@
 import sql, { raw } from 'sql-template-tag';
 import type { QueueMapConfig } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
 import { type Control, instant } from '../control/control.ts';
-import type { Connections } from './connections.ts';
-import { openTarget } from './lookup.ts';
+import { openTarget } from '../control/lookup.ts';
 
 const MOST_POINTS = 180;
 const HOT_TABLES = 20;

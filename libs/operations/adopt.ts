@@ -1,17 +1,16 @@
 import { sendersOf } from '../config/config.ts';
 import { entryOf, fileAlone, type Rule } from '../config/definitions.ts';
 import type { WrittenConfig } from '../config/read-file.ts';
+import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
-import { SIDES, storeScriptDefinitions } from '../control/script-definitions.ts';
+import { readScripted, SIDES, storeScriptDefinitions } from '../control/script-definitions.ts';
 import { SEND_QUEUES, SUBS } from '../control/send-queues.ts';
 import { TARGETS } from '../control/targets.ts';
-import { FILE_OWNER } from '../setup/options.ts';
+import { FILE_OWNER } from '../model/owners.ts';
 import { Plan } from '../setup/plan.ts';
 import { lockDatabases } from '../setup/setup.ts';
-import type { Connections } from './connections.ts';
-import { readScripted } from './scripted.ts';
 
 const TABLES = {
   source: { key: 'sendq', tables: [SEND_QUEUES, SUBS] },

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { findQueueMap } from '../config/config.ts';
 import { AUDIT_TRAILS } from '../control/admin-layout.ts';
+import type { Connections } from '../control/connections.ts';
 import { NOW } from '../control/control.ts';
 import { requireControlTables } from '../control/migrate.ts';
 import { messageOf } from '../model/errors.ts';
 import { redact } from '../runtime/redact.ts';
-import type { Connections } from './connections.ts';
 import { type Paging, readJournal } from './journal.ts';
 
 export interface AuditedChange {

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
 import type { Config } from '../config/config.ts';
+import { Connections } from '../control/connections.ts';
 import { DatabaseError } from '../engines/engine.ts';
 import { deferred } from '../runtime/deferred.ts';
-import { Connections } from './connections.ts';
 
 const READERS_AT_ONCE = 8;
 /** Long enough to serve several polls, and short enough that a lost connection is soon forgotten. */

@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { QueueMapConfig } from '../config/config.ts';
 import type { SubscriptionRule } from '../config/schema.ts';
+import type { Connections } from '../control/connections.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
+import { CONSOLE_OWNER } from '../model/owners.ts';
 import type { Reshaping } from '../model/reshaping.ts';
 import { formatTableName } from '../model/table.ts';
-import type { Connections } from './connections.ts';
 import { listDefinitions, matchRules } from './subscriptions.ts';
-
-export const CONSOLE_OWNER = 'console';
 
 const HIDING_KEYS = ['where', 'columns', 'excludeColumns', 'mask'] as const;
 

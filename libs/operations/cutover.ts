@@ -1,16 +1,16 @@
 import type { Config, QueueMapConfig } from '../config/config.ts';
+import { command } from '../control/advice.ts';
+import { Connections } from '../control/connections.ts';
 import { countOpenExceptions } from '../control/exceptions.ts';
-import { sqlStep } from '../control/migrate.ts';
+import { openSource, openTarget } from '../control/lookup.ts';
 import { Sides } from '../cutover/pairs.ts';
 import { type Change, planCutover } from '../cutover/plan.ts';
 import { WriteWatch } from '../cutover/write-watch.ts';
+import { sqlStep } from '../engines/definitions.ts';
 import { isRefusal } from '../engines/engine.ts';
 import { type Problem, QrelayError } from '../model/errors.ts';
 import { pause, Scope } from '../runtime/scope.ts';
-import { command } from './advice.ts';
-import { Connections } from './connections.ts';
 import { describeDiff, diff, isSame } from './diff.ts';
-import { openSource, openTarget } from './lookup.ts';
 import { waitForReplication } from './wait.ts';
 
 export interface CutoverOptions {

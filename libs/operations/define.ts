@@ -1,18 +1,19 @@
 import type { QueueMapConfig } from '../config/config.ts';
 import type { SubscriptionRule } from '../config/schema.ts';
+import type { Connections } from '../control/connections.ts';
 import { changeDefinitions } from '../control/installations.ts';
+import { openTarget } from '../control/lookup.ts';
 import { SUBS } from '../control/send-queues.ts';
 import { removeSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
+import { CONSOLE_OWNER, FILE_OWNER } from '../model/owners.ts';
 import { formatTableName } from '../model/table.ts';
-import { FILE_OWNER, type SetupOptions } from '../setup/options.ts';
+import type { SetupOptions } from '../setup/options.ts';
 import { Plan } from '../setup/plan.ts';
 import { planRelease } from '../setup/prune.ts';
 import { lockDatabases, planSetup } from '../setup/setup.ts';
 import { ruleOf, surveySource } from '../setup/survey.ts';
-import type { Connections } from './connections.ts';
-import { CONSOLE_OWNER, requireWithinLimits } from './console-limits.ts';
-import { openTarget } from './lookup.ts';
+import { requireWithinLimits } from './console-limits.ts';
 import { findInMap, listDefinitions, matchRules, versionOf } from './subscriptions.ts';
 
 // Each of these looks and plans under setup's lock, which holds until the connections close. So of two editors, the

@@ -1,10 +1,10 @@
+import type { Connections } from '../control/connections.ts';
+import { type Named, openTarget } from '../control/lookup.ts';
 import { type Difference, type DifferenceFilter, readDifferences } from '../diff/differences.ts';
 import type { DiffOptions, Job, TableResult } from '../jobs/job.ts';
 import { createJob } from '../jobs/store.ts';
 import { UsageError } from '../model/errors.ts';
-import type { Connections } from './connections.ts';
 import { openJob, seeJobThrough, type Watching } from './jobs.ts';
-import { type Named, openTarget } from './lookup.ts';
 import { isSerial, type Paged } from './parse.ts';
 
 export async function startDiff(

@@ -1,5 +1,5 @@
 import sql, { join } from 'sql-template-tag';
-import type { Connections } from './connections.ts';
+import type { Connections } from '../control/connections.ts';
 import { type Paging, readJournal } from './journal.ts';
 
 export const EVENT_LEVELS = ['info', 'warning', 'error'] as const;

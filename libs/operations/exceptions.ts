@@ -1,11 +1,11 @@
+import type { Connections } from '../control/connections.ts';
 import { closeExceptions, type ExceptionFilter, readExceptions } from '../control/exceptions.ts';
+import { eachTarget } from '../control/lookup.ts';
 import { rowFromJson } from '../control/stored-rows.ts';
 import type { SqlRow } from '../engines/engine.ts';
 import type { Job } from '../jobs/job.ts';
 import { createJob } from '../jobs/store.ts';
 import { UsageError } from '../model/errors.ts';
-import type { Connections } from './connections.ts';
-import { eachTarget } from './lookup.ts';
 import { isSerial, type Paged, parseTime } from './parse.ts';
 
 export interface Selection extends Omit<ExceptionFilter, 'queue' | 'since' | 'until' | 'above' | 'below'> {

@@ -4,21 +4,21 @@ import { configWith, entryOf, type Rule, writtenWith } from '../config/definitio
 import { type Settings, validate, type WrittenConfig } from '../config/read-file.ts';
 import { selectionSettings } from '../config/reshaping.ts';
 import { subscriptionSchema } from '../config/schema.ts';
+import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
 import { readInstallation } from '../control/installations.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readReceiveQueue } from '../control/receive-queues.ts';
+import { readScripted } from '../control/script-definitions.ts';
 import { readSendQueues, type SendQueue, SUBS } from '../control/send-queues.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
+import { CONSOLE_OWNER } from '../model/owners.ts';
 import type { Destination } from '../model/publication.ts';
 import { formatTableName } from '../model/table.ts';
-import { hasGivenName, resolveTables } from '../setup/resolve-tables.ts';
+import { hasGivenName, resolveTables } from '../schema/resolve-tables.ts';
 import { ruleOf } from '../setup/survey.ts';
-import type { Connections } from './connections.ts';
-import { CONSOLE_OWNER } from './console-limits.ts';
-import { readScripted } from './scripted.ts';
 
 type Entries = Record<string, Settings>;
 

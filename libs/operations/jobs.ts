@@ -1,13 +1,13 @@
 import { databaseOf, findQueueMap } from '../config/config.ts';
+import { command } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
+import { eachTarget, openTarget } from '../control/lookup.ts';
 import { changeState, readSubscriptions } from '../control/targets.ts';
 import { isOpen, type Job, LEAD, seatLease } from '../jobs/job.ts';
 import { endJob, type JobFilter, readJob, readJobs, reopenJob } from '../jobs/store.ts';
 import { UsageError } from '../model/errors.ts';
 import { createLogger } from '../runtime/log.ts';
 import { pause, Scope } from '../runtime/scope.ts';
-import { command } from './advice.ts';
-import type { Connections } from './connections.ts';
-import { eachTarget, openTarget } from './lookup.ts';
 
 const POLL_MS = 100;
 /** How long a job is left to the job processes, where there is a Redis for them. */
@@ -85,7 +85,7 @@ export async function waitForJob(connections: Connections, job: Job, { signal, o
   const { id } = job;
   let current = job;
   const standIn = async (scope: Scope) => {
-    const [{ leadHere }, log] = await Promise.all([import('../jobs/run.ts'), createLogger('warn')]);
+    const [{ leadHere }, log] = await Promise.all([import('./run-job.ts'), createLogger('warn')]);
     for (let ledAt = Date.now(); !scope.signal.aborted; await pause(5 * POLL_MS, scope.signal)) {
       if (await control.session.isLeased(seatLease(id, LEAD))) ledAt = Date.now();
       else if (!config.redis || Date.now() - ledAt > GRACE_MS) await leadHere(scope.signal, { config, map, id, log });

@@ -1,11 +1,11 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
 import { type Config, sourceNames } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
 import type { Side } from '../control/layout.ts';
 import { requireControlTables } from '../control/migrate.ts';
 import type { SqlRow } from '../engines/engine.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import { isoMicros } from '../model/time.ts';
-import type { Connections } from './connections.ts';
 
 /** A table that each side of every database appends to. */
 export interface Journal<Entry> {

@@ -1,7 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { previewTransactions, type TransactionPreview } from '../changes/describe.ts';
 import type { QueueMapConfig } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
+import { isApplyRunning, openTarget } from '../control/lookup.ts';
 import { RECEIVE_QUEUES, readCheckpoint } from '../control/receive-queues.ts';
 import { QrelayError } from '../model/errors.ts';
 import type { Position } from '../model/position.ts';
@@ -10,8 +12,6 @@ import { openTransport } from '../transport/open.ts';
 import type { Transport } from '../transport/transport.ts';
 import { decodeEnvelope, HEADER_BYTES, UnreadableMessage } from '../wire/envelope.ts';
 import { RecordReader } from '../wire/record-reader.ts';
-import type { Connections } from './connections.ts';
-import { isApplyRunning, openTarget } from './lookup.ts';
 
 const ANSWER_MS = 5000;
 const LOOK_MS = 700;

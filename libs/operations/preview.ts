@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { databaseOf, type QueueMapConfig } from '../config/config.ts';
 import type { SubscriptionRule } from '../config/schema.ts';
+import type { Connections } from '../control/connections.ts';
 import { readExpected } from '../diff/expected-rows.ts';
 import { type Row, TablePair } from '../diff/table-pair.ts';
 import { isRefusal } from '../engines/engine.ts';
@@ -9,6 +10,7 @@ import { connectWriter } from '../engines/registry.ts';
 import type { SnapshotReader } from '../engines/snapshot.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { UsageError } from '../model/errors.ts';
+import { CONSOLE_OWNER } from '../model/owners.ts';
 import { formatTableName, keyOf } from '../model/table.ts';
 import { surroundingsOf } from '../reshape/mapped-columns.ts';
 import { byColumn } from '../reshape/output.ts';
@@ -17,8 +19,7 @@ import { openToolbox } from '../reshape/toolbox.ts';
 import { Plan } from '../setup/plan.ts';
 import { reshapeTables } from '../setup/reshaped-tables.ts';
 import { surveyMap, surveySource } from '../setup/survey.ts';
-import type { Connections } from './connections.ts';
-import { CONSOLE_OWNER, requireWithinLimits } from './console-limits.ts';
+import { requireWithinLimits } from './console-limits.ts';
 import { sampleLines } from './sample-rows.ts';
 
 const UNSTARTED = { state: 'loading', stateInfo: null, loadPosition: null, owesLoad: true } as const;

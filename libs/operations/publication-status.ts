@@ -1,10 +1,10 @@
 import type { PublicationConfig } from '../config/publication.ts';
+import { command } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { placeOf } from '../destinations/destinations.ts';
 import { formatPosition } from '../model/position.ts';
 import { describeDestination } from '../model/publication.ts';
-import { command } from './advice.ts';
-import type { Connections } from './connections.ts';
 import { openPublication, publicationObstacles } from './publications.ts';
 
 export interface PublicationStatus {

@@ -1,9 +1,11 @@
 import type { Config } from '../config/config.ts';
 import type { PublicationConfig } from '../config/publication.ts';
 import { matchTables, parseTablePattern } from '../config/table-pattern.ts';
+import { command, obstacles } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
 import { stateFields } from '../control/control.ts';
-import { inspectSendQueues } from '../control/drift.ts';
 import { changeDefinitions } from '../control/installations.ts';
+import { openSource } from '../control/lookup.ts';
 import { NotSetUp } from '../control/migrate.ts';
 import { SEND_QUEUES, type SendQueue } from '../control/send-queues.ts';
 import { CSV_HEADER } from '../events/csv.ts';
@@ -12,12 +14,10 @@ import { xmlTypeOf } from '../events/xml-values.ts';
 import { UsageError } from '../model/errors.ts';
 import { describeDestination } from '../model/publication.ts';
 import { loggedColumns } from '../model/table.ts';
+import { inspectSendQueues } from '../schema/drift.ts';
+import { listUserTables } from '../schema/resolve-tables.ts';
 import { Plan } from '../setup/plan.ts';
 import { publishedTables } from '../setup/publications.ts';
-import { listUserTables } from '../setup/resolve-tables.ts';
-import { command, obstacles } from './advice.ts';
-import type { Connections } from './connections.ts';
-import { openSource } from './lookup.ts';
 
 /** For NAME or NAME/TABLE. Undefined if that is no publication's name. */
 export function findPublication({ publications }: Config, name: string): PublicationConfig | undefined {

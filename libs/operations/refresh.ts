@@ -1,12 +1,12 @@
+import { command, obstacles } from '../control/advice.ts';
+import { Connections } from '../control/connections.ts';
+import { awaitApply, type Named, openTarget } from '../control/lookup.ts';
 import { changeState, readSubscriptions, TARGETS } from '../control/targets.ts';
 import { QrelayError } from '../model/errors.ts';
+import { isPending } from '../model/subscription.ts';
 import { pause } from '../runtime/scope.ts';
 import type { Plan } from '../setup/plan.ts';
 import { planSetup } from '../setup/setup.ts';
-import { command, obstacles } from './advice.ts';
-import { Connections } from './connections.ts';
-import { awaitApply, type Named, openTarget } from './lookup.ts';
-import { isPending } from './status.ts';
 
 const POLL_MS = 200;
 

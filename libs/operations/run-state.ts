@@ -1,12 +1,12 @@
 import type { QueueMapConfig } from '../config/config.ts';
+import { wayPastStop } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
 import { retryBlockingExceptions } from '../control/exceptions.ts';
+import { awaitApply, type Named, openTarget } from '../control/lookup.ts';
 import { startQueue, stopQueue } from '../control/receive-queues.ts';
 import { changeState, stateOnStart } from '../control/targets.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import { formatPosition, type Position } from '../model/position.ts';
-import { wayPastStop } from './advice.ts';
-import type { Connections } from './connections.ts';
-import { awaitApply, type Named, openTarget } from './lookup.ts';
 import { drain } from './stop-points.ts';
 
 // Each of these returns what it did, in words.

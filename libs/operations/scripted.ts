@@ -1,55 +1,12 @@
-import { setTimeout } from 'node:timers/promises';
 import { type Config, databaseOf, sendersOf } from '../config/config.ts';
 import { configWith, type Definition, entryOf, fileAlone, placesOf } from '../config/definitions.ts';
 import type { WrittenConfig } from '../config/read-file.ts';
+import { command } from '../control/advice.ts';
+import { Connections } from '../control/connections.ts';
 import type { Side } from '../control/layout.ts';
-import { readScriptDefinitions, SIDES, type StoredDefinitions } from '../control/script-definitions.ts';
+import type { Scripted } from '../control/script-definitions.ts';
+import { PATIENCE_MS, readScripted } from '../control/script-definitions.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
-import { command } from './advice.ts';
-import { Connections } from './connections.ts';
-
-/** A file with work of its own waits no longer than this to hear whether scripts have added to it. */
-export const PATIENCE_MS = 5000;
-
-/** What ASNCLP scripts have stored in the file's databases. */
-export interface Scripted {
-  definitions: Definition[];
-  stored: Map<string, StoredDefinitions>;
-  /** Why a database whose URL is at hand did not answer. */
-  unanswered: Map<string, unknown>;
-}
-
-export async function readScripted(connections: Connections, patienceMs?: number): Promise<Scripted> {
-  const { databases } = connections.config;
-  const [stored, unanswered] = [new Map<string, StoredDefinitions>(), new Map<string, unknown>()];
-  const overdue = async () => {
-    await setTimeout(patienceMs, undefined, { ref: false });
-    throw new Error('It did not answer in time.');
-  };
-  const asking = [...databases.values()]
-    .filter(({ hasUrl }) => hasUrl)
-    .map(async ({ name }) => {
-      const reading = connections.control(name).then((control) => readScriptDefinitions(control, name));
-      await Promise.race([reading, ...(patienceMs ? [overdue()] : [])]).then(
-        (found) => stored.set(name, found),
-        (error) => unanswered.set(name, error),
-      );
-    });
-  await Promise.all(asking);
-
-  const byName = new Map<string, Definition>();
-  // A source's copy is written last, so it is the one that counts wherever it can be had.
-  for (const side of SIDES) {
-    for (const name of databases.keys()) {
-      for (const one of stored.get(name)?.[side] ?? []) {
-        const isOverruled = side === 'target' && one.sources.some((source) => stored.get(source)?.source);
-        const isKnown = [...one.sources, ...one.targets].every((alias) => databases.has(alias));
-        if (isKnown && !isOverruled && !byName.has(one.name)) byName.set(one.name, one);
-      }
-    }
-  }
-  return { definitions: [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1)), stored, unanswered };
-}
 
 /** Nothing is known yet, since the databases that might say are out of reach. */
 export class Unanswered extends QrelayError {}

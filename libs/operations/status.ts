@@ -1,22 +1,22 @@
 import prettyBytes from 'pretty-bytes';
 import { type QueueMapConfig, sendersOf, sourceNames } from '../config/config.ts';
-import { inspectSendQueues } from '../control/drift.ts';
+import { command, obstacles } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
 import { countOpenExceptions, MOST_COUNTED } from '../control/exceptions.ts';
 import { requireUnbrokenLog } from '../control/installations.ts';
 import { captureLease } from '../control/leases.ts';
 import { describeEnd, readLimits } from '../control/limits.ts';
+import { isApplyRunning, openSource, openTarget } from '../control/lookup.ts';
 import { type Checkpoint, readCheckpoint } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import { readJobs } from '../jobs/store.ts';
 import { messageOf } from '../model/errors.ts';
 import { earliest, formatPosition } from '../model/position.ts';
-import { outOfSyncReason, type Subscription, type SubscriptionState } from '../model/subscription.ts';
+import { isPending, outOfSyncReason, type SubscriptionState } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
+import { inspectSendQueues } from '../schema/drift.ts';
 import { openTransport } from '../transport/open.ts';
-import { command, obstacles } from './advice.ts';
-import type { Connections } from './connections.ts';
-import { isApplyRunning, openSource, openTarget } from './lookup.ts';
 import { type PublicationStatus, publicationStatus, readPublication } from './publication-status.ts';
 import { type Shape, shapesOf } from './shapes.ts';
 import { holdsTombstones } from './subscriptions.ts';
@@ -204,10 +204,6 @@ async function readMap(
       `${map.name} has open exceptions (${status.openExceptions}${status.openExceptions < MOST_COUNTED ? '' : ' or more'}). See: ${command(config, 'exceptions', 'list', '--open')}`,
     );
   }
-}
-
-export function isPending({ state }: Subscription): boolean {
-  return state !== 'active' && state !== 'stopped';
 }
 
 /** The last transaction's delay while heartbeats show the queue up to date, and otherwise that transaction's age. */

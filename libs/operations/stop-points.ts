@@ -1,17 +1,17 @@
 import type { QueueMapConfig } from '../config/config.ts';
+import { command, wayPastStop } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
 import { recordExceptions, retryBlockingExceptions } from '../control/exceptions.ts';
 import { type Bound, describeEnd, readLimits, removeLimit, setLimit } from '../control/limits.ts';
-import { MARKERS } from '../control/markers.ts';
+import { awaitApply, isApplyRunning, type Named, openSource, openTarget } from '../control/lookup.ts';
 import { moveCheckpoint, readCheckpoint, readReceiveQueue, startQueue } from '../control/receive-queues.ts';
 import { changeState, TARGETS } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
+import { MARKERS } from '../engines/markers.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import { formatPosition, type Position } from '../model/position.ts';
 import { pause } from '../runtime/scope.ts';
-import { command, wayPastStop } from './advice.ts';
-import type { Connections } from './connections.ts';
-import { awaitApply, isApplyRunning, type Named, openSource, openTarget } from './lookup.ts';
 
 const POLL_MS = 50;
 

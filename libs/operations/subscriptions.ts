@@ -1,15 +1,15 @@
 import { createHash } from 'node:crypto';
 import type { QueueMapConfig } from '../config/config.ts';
 import type { SubscriptionRule } from '../config/schema.ts';
+import type { Connections } from '../control/connections.ts';
+import { type Named, openTarget } from '../control/lookup.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import { QrelayError } from '../model/errors.ts';
+import { definerOf } from '../model/owners.ts';
 import { formatTableName } from '../model/table.ts';
 import { TOMBSTONE_PREFIX } from '../model/versions.ts';
-import { definerOf } from '../setup/options.ts';
-import { listUserTables, resolveTables } from '../setup/resolve-tables.ts';
+import { listUserTables, resolveTables } from '../schema/resolve-tables.ts';
 import { ruleOf } from '../setup/survey.ts';
-import type { Connections } from './connections.ts';
-import { type Named, openTarget } from './lookup.ts';
 
 /** Changes with the definition, and not with the run state. An editor sends back the one that it saw. */
 export function versionOf(subscription: StoredSubscription): string {

@@ -1,10 +1,10 @@
 import type { Config, DatabaseConfig } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
 import { EXCEPTIONS, MOST_COUNTED } from '../control/exceptions.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import { redact } from '../runtime/redact.ts';
-import { listUserTables } from '../setup/resolve-tables.ts';
-import type { Connections } from './connections.ts';
+import { listUserTables } from '../schema/resolve-tables.ts';
 import { shapesOf } from './shapes.ts';
 
 /** How the configuration joins its databases. It asks none of them, and tells no credentials. */

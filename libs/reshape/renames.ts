@@ -1,7 +1,8 @@
 // A rule knows columns by name. Once a name has passed to another column, a rule that still fits means something else.
+
+import type { Followed } from '../model/definition.ts';
 import type { Reshaping } from '../model/reshaping.ts';
-import type { Evolution } from '../schema/evolve.ts';
-import type { Followed } from '../schema/followed.ts';
+import type { Evolution } from '../model/schema-change.ts';
 import { isMasked, isSelected } from './selection.ts';
 
 const LITERALS = /'(?:[^']|'')*'/g;

@@ -54,7 +54,7 @@ async function importExit(name: string, path: string): Promise<Exit> {
 }
 
 /** What an exit throws may quote a row, so it goes to the exceptions table alone. */
-export const exitFailure = (name: string, error: unknown) =>
+const exitFailure = (name: string, error: unknown) =>
   error instanceof DatabaseError
     ? error
     : new DatabaseError(`the exit ${name} failed`, '38000', false, `the exit ${name} failed: ${messageOf(error)}`);

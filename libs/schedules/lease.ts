@@ -1,8 +1,8 @@
 import type { Config } from '../config/config.ts';
+import { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
 import { requireControlTables } from '../control/migrate.ts';
 import { type Database, LEASE_SECONDS } from '../engines/engine.ts';
-import { Connections } from '../operations/connections.ts';
 import type { Scope } from '../runtime/scope.ts';
 import type { Schedule } from './schedule.ts';
 

@@ -1,9 +1,9 @@
 import type { Config } from '../config/config.ts';
 import { actionOf, nextOccurrence } from '../config/schedules.ts';
+import { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
 import type { Database } from '../engines/engine.ts';
 import { messageOf } from '../model/errors.ts';
-import { Connections } from '../operations/connections.ts';
 import { redact } from '../runtime/redact.ts';
 import type { Scope } from '../runtime/scope.ts';
 import { beginRun, endRun, handledUntil, lastRun, markHandled, type Run, recordStep } from './runs.ts';

@@ -1,10 +1,10 @@
 import type { PublicationConfig } from '../config/publication.ts';
 import { actionOf, type ScheduleStep } from '../config/schedules.ts';
+import type { Connections } from '../control/connections.ts';
+import { findNamed, openTarget } from '../control/lookup.ts';
 import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
 import { QrelayError } from '../model/errors.ts';
-import type { Connections } from '../operations/connections.ts';
 import { describeDiff, diff, isSame } from '../operations/diff.ts';
-import { findNamed, openTarget } from '../operations/lookup.ts';
 import { findPublication, findPublishedTable, setPublicationRunning } from '../operations/publications.ts';
 import { refresh } from '../operations/refresh.ts';
 import { start, stop } from '../operations/run-state.ts';

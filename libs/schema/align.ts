@@ -1,13 +1,12 @@
 import { runDefinitions } from '../engines/definitions.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
-import type { Blueprint } from '../engines/source.ts';
 import { losesSilently } from '../model/conversion.ts';
 import type { DefinedColumn, TableDefinition } from '../model/definition.ts';
 import { findByName } from '../model/names.ts';
-import type { Column, Table } from '../model/table.ts';
-import { sharedKey } from '../setup/compatibility.ts';
+import type { SourceNaming } from '../model/schema-change.ts';
+import type { Blueprint, Column, Table } from '../model/table.ts';
+import { sharedKey } from './compatibility.ts';
 import { sameSet } from './followed.ts';
-import type { SourceNaming } from './steps.ts';
 import { TableEditor } from './table-editor.ts';
 import { holds } from './widening.ts';
 

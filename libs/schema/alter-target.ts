@@ -6,13 +6,13 @@ import { type Database, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { findByName, foldName } from '../model/names.ts';
 import { sharesTable } from '../model/reshaping.ts';
+import type { SchemaChange, SchemaStep } from '../model/schema-change.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
 import type { Toolbox } from '../reshape/toolbox.ts';
-import { targetNameOf } from '../setup/target-name.ts';
 import { sameName, sameSet } from './followed.ts';
 import { stepsAtTarget } from './mapped-steps.ts';
-import type { SchemaChange, SchemaStep } from './steps.ts';
 import { CannotFollow, freeName, TableEditor } from './table-editor.ts';
+import { targetNameOf } from './target-name.ts';
 
 export interface TargetSide {
   writer: RowWriter;
@@ -152,7 +152,7 @@ export class TargetAlteration {
   }
 }
 
-export function unlessRefused(error: unknown): void {
+function unlessRefused(error: unknown): void {
   if (!isRefusal(error)) throw error;
 }
 

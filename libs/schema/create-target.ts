@@ -3,27 +3,26 @@ import { storedReshaping } from '../control/schema-rules.ts';
 import { readSubscription, ruleFields, TARGETS } from '../control/targets.ts';
 import { runDefinitions } from '../engines/definitions.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
-import type { Blueprint } from '../engines/source.ts';
 import { QrelayError } from '../model/errors.ts';
+import { definerOf } from '../model/owners.ts';
 import { formatPosition, type Position } from '../model/position.ts';
 import type { Reshaping } from '../model/reshaping.ts';
 import { changesColumns, mergesOnLoad, reshapingOf } from '../model/reshaping.ts';
+import type { SchemaChange, SchemaStep } from '../model/schema-change.ts';
 import { LOAD_CODES, OUT_OF_SYNC, STATE_CODES } from '../model/subscription.ts';
+import type { Blueprint } from '../model/table.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
 import { findLookUps } from '../reshape/look-up-tables.ts';
 import { surroundingsOf } from '../reshape/mapped-columns.ts';
-import { hasOwnRows } from '../reshape/origin.ts';
 import { reshapedBlueprint, reshapeTable } from '../reshape/reshaped-table.ts';
-import { columnProblems, sharedKey } from '../setup/compatibility.ts';
-import { definerOf } from '../setup/options.ts';
-import { listUserTables } from '../setup/resolve-tables.ts';
-import { targetNameOf } from '../setup/target-name.ts';
-import { canShare } from '../setup/writers.ts';
+import { canShare, hasOwnRows } from '../reshape/shared-tables.ts';
 import { alignTable } from './align.ts';
 import type { TargetSide } from './alter-target.ts';
+import { columnProblems, sharedKey } from './compatibility.ts';
 import { definitionByNames } from './followed.ts';
-import type { SchemaChange, SchemaStep } from './steps.ts';
+import { listUserTables } from './resolve-tables.ts';
 import { CannotFollow } from './table-editor.ts';
+import { targetNameOf } from './target-name.ts';
 
 /**
  * Makes the table and the subscription for a table that is new at the source, ahead of the transaction that brings its

@@ -1,17 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { DefinedColumn, TableDefinition } from '../model/definition.ts';
+import type { DefinedColumn, Followed, TableDefinition } from '../model/definition.ts';
+import type { Evolution, Renames, SchemaStep } from '../model/schema-change.ts';
 import { formatTableName } from '../model/table.ts';
-import { columnWithId, type Followed, namesOf, sameName, sameSet, sameType } from './followed.ts';
-import type { Renames, SchemaStep } from './steps.ts';
+import { columnWithId, namesOf, sameName, sameSet, sameType } from './followed.ts';
 import { holds } from './widening.ts';
-
-/** How a table gets from one definition to the next. */
-export interface Evolution {
-  followed: Followed;
-  steps: SchemaStep[];
-  /** Why the target can no longer be trusted to match, if it cannot. */
-  lost?: string;
-}
 
 export function halt(evolution: Evolution, reason: string): void {
   evolution.lost ??= reason;

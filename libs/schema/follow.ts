@@ -10,11 +10,11 @@ import {
 } from '../control/targets.ts';
 import { isRefusal } from '../engines/engine.ts';
 import { START } from '../model/position.ts';
+import type { SchemaChange, SchemaStep } from '../model/schema-change.ts';
 import { OUT_OF_SYNC, STATE_CODES } from '../model/subscription.ts';
 import type { AlterRecord } from '../wire/record-reader.ts';
 import { TargetAlteration, type TargetSide, undoing } from './alter-target.ts';
 import { createTarget } from './create-target.ts';
-import type { SchemaChange, SchemaStep } from './steps.ts';
 import { CannotFollow } from './table-editor.ts';
 
 export interface Circumstances {

@@ -1,6 +1,6 @@
-import type { AlterationHints } from '../model/definition.ts';
-import { type Evolution, evolve, owe } from './evolve.ts';
-import type { Followed } from './followed.ts';
+import type { AlterationHints, Followed } from '../model/definition.ts';
+import type { Evolution } from '../model/schema-change.ts';
+import { evolve, owe } from './evolve.ts';
 
 /** Takes the table past a DDL statement in the log. For engines whose columns have no ids but their names. */
 export function takeHints(current: Followed, hints: AlterationHints): Evolution {

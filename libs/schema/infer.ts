@@ -1,8 +1,9 @@
 import type { Relation } from '../engines/source.ts';
-import type { DefinedColumn, TableDefinition } from '../model/definition.ts';
+import type { DefinedColumn, Followed, TableDefinition } from '../model/definition.ts';
+import type { Evolution } from '../model/schema-change.ts';
 import type { ShapeColumn } from '../model/shape.ts';
-import { type Evolution, evolve, halt, hasKey, loseKey, owe, rewrittenStores } from './evolve.ts';
-import { columnWithId, type Followed, namesOf, sameName, sameSet, sameType } from './followed.ts';
+import { evolve, halt, hasKey, loseKey, owe, rewrittenStores } from './evolve.ts';
+import { columnWithId, namesOf, sameName, sameSet, sameType } from './followed.ts';
 import { loggedOf, matchByName, matchInOrder } from './match-columns.ts';
 import type { Surprises } from './row-guard.ts';
 import { holds } from './widening.ts';

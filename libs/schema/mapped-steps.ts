@@ -1,8 +1,8 @@
 import { findByName } from '../model/names.ts';
 import { maps, onlyAppends, type Reshaping, sharesTable } from '../model/reshaping.ts';
+import type { SchemaStep } from '../model/schema-change.ts';
 import { typeRuleFor } from '../reshape/mapped-columns.ts';
 import { prefixed } from '../reshape/target-types.ts';
-import type { SchemaStep } from './steps.ts';
 import { CannotFollow } from './table-editor.ts';
 
 const entryFor = <T>(setting: Record<string, T> | undefined, column: string) =>

@@ -4,8 +4,8 @@ import type { SqlSession } from '../engines/engine.ts';
 import type { DefinedColumn } from '../model/definition.ts';
 import { QrelayError } from '../model/errors.ts';
 import { findByName, foldName } from '../model/names.ts';
+import type { Renames, SourceNaming } from '../model/schema-change.ts';
 import { type Column, formatTableName, type Table } from '../model/table.ts';
-import type { Renames, SourceNaming } from './steps.ts';
 import { holds } from './widening.ts';
 
 /** The target cannot be brought into line without loading it again. */

@@ -1,20 +1,15 @@
 import { sourceNames } from '../config/config.ts';
 import { groupMapOf } from '../config/groups.ts';
+import type { Connections } from '../control/connections.ts';
 import { readInstallation } from '../control/installations.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readReceiveQueues } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSendQueues } from '../control/send-queues.ts';
 import { removeReceiveQueue } from '../control/targets.ts';
-import type { Connections } from '../operations/connections.ts';
-import {
-  planSourceRelease,
-  planSourceTablesDrop,
-  planTargetRelease,
-  planTargetTablesDrop,
-} from '../operations/teardown.ts';
 import type { Plan } from './plan.ts';
 import { planQueueRemoval } from './prune.ts';
+import { planSourceRelease, planSourceTablesDrop, planTargetRelease, planTargetTablesDrop } from './teardown.ts';
 
 /** Lets go of each database that was a peer and is no longer named under `nodes:`. Its tables and rows stay. */
 export async function planDepartures(connections: Connections, plan: Plan): Promise<void> {

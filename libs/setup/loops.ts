@@ -1,14 +1,15 @@
 import { groupNode } from '../changes/trail.ts';
 import { loopingMaps, type QueueMapConfig } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
+import { FILE_OWNER, SCRIPT_OWNER } from '../model/owners.ts';
 import { formatTableName } from '../model/table.ts';
-import type { Connections } from '../operations/connections.ts';
+import { listUserTables } from '../schema/resolve-tables.ts';
 import { type Circle, judgeCircles, traceCircles, type Verdict } from '../topology/circles.ts';
 import { findHops, type Hop, hasTable, type Site } from '../topology/hops.ts';
-import { FILE_OWNER, SCRIPT_OWNER, type SetupOptions } from './options.ts';
+import type { SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
-import { listUserTables } from './resolve-tables.ts';
 import { type MapSurvey, ruleOf } from './survey.ts';
 
 /** What setup knows of the queue maps whose changes could come back to them. */

@@ -1,14 +1,6 @@
 import type { SubscriptionRule } from '../config/schema.ts';
 import type { Side } from '../control/layout.ts';
 
-/** Marks the definitions that the configuration file owns. */
-export const FILE_OWNER = 'file';
-export { SCRIPT_OWNER } from '../config/definitions.ts';
-
-/** Who owns a queue map, a publication or a rule of the configuration. Only a script's carry a mark. */
-export const definerOf = (definition: object) =>
-  'definedBy' in definition ? String(definition.definedBy) : FILE_OWNER;
-
 export interface SetupOptions {
   side?: Side;
   prune?: boolean;

@@ -1,5 +1,5 @@
-import { sqlStep } from '../control/migrate.ts';
 import type { SourceSubscription } from '../control/send-queues.ts';
+import { sqlStep } from '../engines/definitions.ts';
 import type { Database } from '../engines/engine.ts';
 import { formatTableName, keyOf } from '../model/table.ts';
 import { type Hop, hasTable, tombstonesOf } from '../topology/hops.ts';

@@ -1,4 +1,6 @@
 import { type Config, sendersOf } from '../config/config.ts';
+import { command } from '../control/advice.ts';
+import type { Connections } from '../control/connections.ts';
 import { changeDefinitions, forgetAlterations, readAlterations } from '../control/installations.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readReceiveQueues } from '../control/receive-queues.ts';
@@ -10,13 +12,12 @@ import {
 } from '../control/send-queues.ts';
 import { removeReceiveQueue, removeSubscriptions } from '../control/targets.ts';
 import { placeOf } from '../destinations/destinations.ts';
+import { FILE_OWNER, SCRIPT_OWNER } from '../model/owners.ts';
 import { describeDestination } from '../model/publication.ts';
-import { command } from '../operations/advice.ts';
-import type { Connections } from '../operations/connections.ts';
-import { FILE_OWNER, SCRIPT_OWNER, type SetupOptions } from './options.ts';
+import type { CapturedQueue } from './captured-queue.ts';
+import type { SetupOptions } from './options.ts';
 import { planVersionRemoval } from './peers.ts';
 import { Plan } from './plan.ts';
-import type { CapturedQueue } from './source-definitions.ts';
 import type { MapSurvey, SourceSurvey } from './survey.ts';
 
 const prunedOwner = ({ script }: SetupOptions) => (script ? SCRIPT_OWNER : FILE_OWNER);

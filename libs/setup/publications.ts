@@ -8,6 +8,7 @@ import type { Database, ListedTable } from '../engines/engine.ts';
 import type { CapturedTable } from '../engines/source.ts';
 import { announcedAs, layoutOf } from '../events/layout.ts';
 import { messageOf, QrelayError, UsageError } from '../model/errors.ts';
+import { definerOf } from '../model/owners.ts';
 import {
   type Announced,
   describeDestination,
@@ -24,10 +25,10 @@ import { shapeColumnsOfTable } from '../reshape/reshaped-table.ts';
 import { planSelection, requireDistinct } from '../reshape/selection.ts';
 import type { ToolSettings } from '../reshape/toolbox.ts';
 import { openToolbox } from '../reshape/toolbox.ts';
-import { definerOf, type SetupOptions } from './options.ts';
+import { resolveTables } from '../schema/resolve-tables.ts';
+import type { CapturedQueue } from './captured-queue.ts';
+import type { SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
-import { resolveTables } from './resolve-tables.ts';
-import type { CapturedQueue } from './source-definitions.ts';
 import type { SourceSurvey } from './survey.ts';
 
 export interface WantedPublishedTable {

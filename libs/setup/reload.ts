@@ -1,11 +1,11 @@
 import { stateFields } from '../control/control.ts';
+import { awaitApply } from '../control/lookup.ts';
 import { revise } from '../control/receive-queues.ts';
 import { buildPendingIndexes, changeState, TARGETS } from '../control/targets.ts';
 import { formatPosition } from '../model/position.ts';
 import { sharesTable } from '../model/reshaping.ts';
 import { outOfSyncReason, STATE_CODES } from '../model/subscription.ts';
 import { formatTableName, keyOf } from '../model/table.ts';
-import { awaitApply } from '../operations/lookup.ts';
 import { alignTable, planAlignment, type Twin } from '../schema/align.ts';
 import { definitionByNames, readDefinitions } from '../schema/followed.ts';
 import { isRefreshed } from './options.ts';

@@ -1,14 +1,15 @@
 import type { QueueMapConfig } from '../config/config.ts';
 import { chooserOf, exactPattern, parseTablePattern } from '../config/table-pattern.ts';
+import type { Connections } from '../control/connections.ts';
 import type { SourceSubscription } from '../control/send-queues.ts';
+import { FILE_OWNER, SCRIPT_OWNER } from '../model/owners.ts';
 import { formatTableName, keyOf, type TableName } from '../model/table.ts';
-import type { Connections } from '../operations/connections.ts';
+import { sharedKey } from '../schema/compatibility.ts';
 import { readDefinitions, sameName } from '../schema/followed.ts';
 import { ruleFor, subscriptionName } from '../schema/new-tables.ts';
-import { sharedKey } from './compatibility.ts';
-import { FILE_OWNER, isRefreshed, SCRIPT_OWNER, type SetupOptions } from './options.ts';
+import { hasGivenName } from '../schema/resolve-tables.ts';
+import { isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
-import { hasGivenName } from './resolve-tables.ts';
 import { type MapSurvey, type SourceSurvey, surveyMap } from './survey.ts';
 
 /** A subscription is named after its table as that was called at first. */

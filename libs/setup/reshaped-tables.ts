@@ -8,8 +8,8 @@ import { indexOfColumn, inSetting } from '../reshape/output.ts';
 import { type ReshapedTable, reshapeTable, shapeColumnsOfTable } from '../reshape/reshaped-table.ts';
 import { planSelection } from '../reshape/selection.ts';
 import { openToolbox, type Toolbox } from '../reshape/toolbox.ts';
+import { listUserTables } from '../schema/resolve-tables.ts';
 import type { Plan } from './plan.ts';
-import { listUserTables } from './resolve-tables.ts';
 import type { MapSurvey, WantedTable } from './survey.ts';
 
 const needsTools = ({ reshaping }: WantedTable) =>

@@ -1,16 +1,13 @@
 import { type QueueMapConfig, upstreamFirst } from '../config/config.ts';
 import type { PublicationConfig } from '../config/publication.ts';
-import type { Control } from '../control/control.ts';
-import { controlVersion } from '../control/migrate.ts';
-import { TARGETS } from '../control/targets.ts';
-import type { Database } from '../engines/engine.ts';
+import type { Connections } from '../control/connections.ts';
 import { DatabaseError } from '../engines/engine.ts';
 import { messageOf, QrelayError, UsageError } from '../model/errors.ts';
-import { STATE_CODES } from '../model/subscription.ts';
-import type { Connections } from '../operations/connections.ts';
 import { openTransport } from '../transport/open.ts';
+import { capturedQueueOf } from './captured-queue.ts';
 import { planDepartures } from './departures.ts';
 import { Loops } from './loops.ts';
+import { planNodes } from './nodes.ts';
 import { isRefreshed, type SetupOptions } from './options.ts';
 import { planPeerTables, planVersions } from './peers.ts';
 import { Plan } from './plan.ts';
@@ -19,7 +16,7 @@ import { planDestination, surveyPublication } from './publications.ts';
 import { planHold, planRelease } from './reload.ts';
 import { surveyFollowedMap } from './renamed-tables.ts';
 import { reshapeTables } from './reshaped-tables.ts';
-import { capturedQueueOf, planSourceDefinitions, readBaselines } from './source-definitions.ts';
+import { planSourceDefinitions, readBaselines } from './source-definitions.ts';
 import { planSourceLog } from './source-log.ts';
 import { type MapSurvey, surveySource } from './survey.ts';
 import { checkTarget } from './target-checks.ts';
@@ -79,38 +76,6 @@ export async function* planSetup(connections: Connections, options: SetupOptions
     yield plan;
     plan = new Plan();
   }
-}
-
-/**
- * Every database on a loop gets its installation before anything is written to it, so that all of that is marked as
- * replicated. Those of the first stage get theirs with that.
- */
-async function planNodes(
-  connections: Connections,
-  plan: Plan,
-  loops: Loops,
-  firstStage: string[],
-  options: SetupOptions,
-) {
-  for (const name of loops.sites.keys()) {
-    const source = (await surveySource(connections, name, {}))!;
-    let { installation } = source;
-    if (!installation?.released && (await isBeingLoaded(source.control)))
-      plan.refuse(name, {
-        problem: 'It is being loaded, and those rows would be sent back.',
-        remedy: 'Add the way back once `qrelay wait` has succeeded.',
-      });
-    if (!installation?.released && !firstStage.includes(name) && options.side !== 'target')
-      installation = await planSourceLog(plan, connections.config, source, []);
-    if (installation) loops.nodes.set(name, installation.id);
-  }
-}
-
-async function isBeingLoaded(control: Control<Database>): Promise<boolean> {
-  return (
-    (await controlVersion(control, 'target')) > 0 &&
-    (await control.select(TARGETS, { state: STATE_CODES.loading }, { columns: 'subname' })).length > 0
-  );
 }
 
 /** Two setups at once, as when replicas start together, take turns. Every database out of reach is reported. */

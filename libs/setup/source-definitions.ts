@@ -1,104 +1,15 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { SubscriptionRule } from '../config/schema.ts';
 import { type Fields, stateFields } from '../control/control.ts';
 import { changeDefinitions, type Installation } from '../control/installations.ts';
-import { reshapingField, schemaRuleFields } from '../control/schema-rules.ts';
-import { SEND_QUEUES, type SendQueue, SUBS } from '../control/send-queues.ts';
+import { SEND_QUEUES, SUBS } from '../control/send-queues.ts';
 import { storeTableVersion } from '../control/table-versions.ts';
-import type { CapturedTable } from '../engines/source.ts';
 import type { TableDefinition } from '../model/definition.ts';
 import { formatPosition, START } from '../model/position.ts';
-import type { Reshaping } from '../model/reshaping.ts';
-import { needForOldRows } from '../model/reshaping.ts';
-import { LOAD_CODES } from '../model/subscription.ts';
-import type { TableName } from '../model/table.ts';
+import { TABLE_DROPPED } from '../model/schema-change.ts';
 import { definitionByNames, readDefinitions, startFollowing } from '../schema/followed.ts';
-import { TABLE_DROPPED } from '../schema/steps.ts';
-import { definerOf, isRefreshed, type SetupOptions } from './options.ts';
+import type { CapturedQueue } from './captured-queue.ts';
+import { isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
-import type { MapSurvey, SourceSurvey, WantedTable } from './survey.ts';
-import { ruleOf } from './survey.ts';
-
-/** What the source should hold for one queue map or publication. `isCurrent` says that it holds those fields already. */
-export interface CapturedQueue {
-  name: string;
-  queue: string;
-  owner: string;
-  sent?: SendQueue;
-  fields: Fields;
-  isCurrent: boolean;
-  tables: {
-    name: string;
-    owner: string;
-    sourceName: TableName;
-    capture: CapturedTable;
-    refreshOnly?: boolean;
-    fields: Fields;
-    isCurrent: boolean;
-  }[];
-}
-
-export function capturedQueueOf({ map, sent, tables }: MapSurvey, { refresh, define }: SetupOptions): CapturedQueue {
-  const setsRules = !refresh && !define;
-  // A new table would be sent both ways at once, so only setup adds one to a two-way rule.
-  const isTwoWay = (rule: SubscriptionRule) =>
-    tables.some((table) => table.reshaping.twoWay && table.rule.table === rule.table);
-  // An exported file restates the console's subscriptions, which stay the console's.
-  const restated = tables.flatMap(({ stored, owner }) =>
-    stored && stored.definedBy !== owner ? [ruleOf(stored)] : [],
-  );
-  const rules = JSON.stringify(
-    map.subscriptions.filter((rule) => !isTwoWay(rule) && !restated.some((one) => isDeepStrictEqual(one, rule))),
-  );
-  return {
-    name: map.name,
-    queue: map.queue,
-    owner: definerOf(map),
-    sent,
-    fields: {
-      message_format: 'C',
-      trans_batch_sz: map.pack,
-      max_message_size: map.maxMessageKb,
-      table_rules: setsRules ? rules : undefined,
-    },
-    isCurrent:
-      sent?.pack === map.pack &&
-      sent.maxMessageKb === map.maxMessageKb &&
-      (!setsRules || isDeepStrictEqual(sent.rules, JSON.parse(rules))),
-    tables: tables.map((table) => {
-      const { name, rule, targetName, owner, echoNodes } = table;
-      const reshaping = atSource(table.reshaping);
-      const earlier = sent?.subscriptions.find((subscription) => subscription.name === name);
-      return {
-        ...table,
-        capture: toCapture(table),
-        refreshOnly: rule.refreshOnly,
-        fields: {
-          target_owner: targetName.schema,
-          target_name: targetName.name,
-          ...ruleFieldsAtSource(rule, reshaping),
-          echo_nodes: JSON.stringify(echoNodes),
-        },
-        isCurrent:
-          earlier?.definedBy !== owner ||
-          isDeepStrictEqual(
-            [schemaRuleFields(earlier), reshapingField(earlier.reshaping), earlier.echoNodes],
-            [schemaRuleFields(rule), reshapingField(reshaping), echoNodes],
-          ),
-      };
-    }),
-  };
-}
-
-/** The source may be set up without the target, where look-ups are found. */
-const atSource = ({ lookUps, ...rest }: Reshaping) => rest;
-
-export const ruleFieldsAtSource = (rule: SubscriptionRule, reshaping: Reshaping): Fields => ({
-  reshaping: reshapingField(reshaping),
-  subtype: reshaping.peer ? 'P' : reshaping.twoWay ? 'B' : 'U',
-  has_loadphase: LOAD_CODES[rule.load],
-  ...schemaRuleFields(rule),
-});
+import type { SourceSurvey } from './survey.ts';
 
 /** Whether capture is to follow the table afresh, from its present definition. */
 function startsAfresh(
@@ -125,16 +36,6 @@ export async function readBaselines({ control }: SourceSurvey, queues: CapturedQ
     tables.map(({ capture: { table } }) => ({ tableId: table.id, table })),
   );
   return new Map(tables.map(({ capture: { table } }, i) => [table.id, found[i] ?? definitionByNames(table)]));
-}
-
-export function toCapture({ source, key, rule }: Pick<WantedTable, 'source' | 'key' | 'rule'>): CapturedTable {
-  const table = source!;
-  let beforeImages = needForOldRows(rule);
-  if (rule.conflictRule !== 'K') beforeImages = `rule ${rule.conflictRule} compares old values`;
-  else if (rule.conflictAction === 'force' && table.columns.some(({ large, name }) => large && !key?.includes(name))) {
-    beforeImages = 'forcing an update of a missing row takes its unchanged large values too';
-  }
-  return { table, key: key ?? [], beforeImages };
 }
 
 /** Plans the rows that make capture send a queue's tables. */

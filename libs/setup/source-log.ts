@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type Config, databaseOf } from '../config/config.ts';
 import type { Control } from '../control/control.ts';
-import { inspectSendQueues } from '../control/drift.ts';
 import {
   INSTALLATIONS,
   type Installation,
@@ -11,12 +10,14 @@ import {
   storedName,
   storeReleased,
 } from '../control/installations.ts';
-import { controlVersion, planMigration, sqlStep } from '../control/migrate.ts';
+import { awaitApply } from '../control/lookup.ts';
+import { controlVersion, planMigration } from '../control/migrate.ts';
 import { readReceiveQueues, revise } from '../control/receive-queues.ts';
+import { sqlStep } from '../engines/definitions.ts';
 import type { Database } from '../engines/engine.ts';
 import type { CapturedTable } from '../engines/source.ts';
 import { QrelayError } from '../model/errors.ts';
-import { awaitApply } from '../operations/lookup.ts';
+import { inspectSendQueues } from '../schema/drift.ts';
 import type { Plan } from './plan.ts';
 import type { SourceSurvey } from './survey.ts';
 

@@ -2,25 +2,25 @@ import { databaseOf, type QueueMapConfig } from '../config/config.ts';
 import type { SubscriptionRule } from '../config/schema.ts';
 import { subscriptionSchema } from '../config/schema.ts';
 import { chooserOf, exactPattern, parseTablePattern, renameTable } from '../config/table-pattern.ts';
+import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
-import { inspectSendQueues } from '../control/drift.ts';
 import { type Installation, readInstallation } from '../control/installations.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { type ReceiveQueue, readReceiveQueue } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
+import { definerOf, FILE_OWNER } from '../model/owners.ts';
 import type { Reshaping } from '../model/reshaping.ts';
 import { reshapingOf } from '../model/reshaping.ts';
 import { keyOf, type Table, type TableName } from '../model/table.ts';
-import type { Connections } from '../operations/connections.ts';
 import type { ReshapedTable } from '../reshape/reshaped-table.ts';
-import { sharedKey } from './compatibility.ts';
+import { sharedKey } from '../schema/compatibility.ts';
+import { inspectSendQueues } from '../schema/drift.ts';
+import { hasGivenName, listUserTables, resolveTables } from '../schema/resolve-tables.ts';
+import { targetNameOf } from '../schema/target-name.ts';
 import type { SetupOptions } from './options.ts';
-import { definerOf, FILE_OWNER } from './options.ts';
 import type { Plan } from './plan.ts';
-import { hasGivenName, listUserTables, resolveTables } from './resolve-tables.ts';
-import { targetNameOf } from './target-name.ts';
 
 // What stands at the databases now, beside what the configuration asks for.
 

@@ -1,8 +1,7 @@
 import { runDefinitions } from '../engines/definitions.ts';
 import type { Dialect } from '../engines/dialect.ts';
 import type { Database } from '../engines/engine.ts';
-import type { Blueprint } from '../engines/source.ts';
-import type { Table } from '../model/table.ts';
+import type { Blueprint, Table } from '../model/table.ts';
 import { reshapedBlueprint } from '../reshape/reshaped-table.ts';
 import { definitionByNames } from '../schema/followed.ts';
 import { TableEditor } from '../schema/table-editor.ts';

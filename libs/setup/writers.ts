@@ -1,28 +1,14 @@
 import { storedReshaping } from '../control/schema-rules.ts';
 import { TARGETS } from '../control/targets.ts';
-import { onlyAppends, type Reshaping, sharesTable, spreads } from '../model/reshaping.ts';
+import { type Reshaping, sharesTable } from '../model/reshaping.ts';
 import { formatTableName } from '../model/table.ts';
-import { areApart } from '../reshape/origin.ts';
+import { canShare } from '../reshape/shared-tables.ts';
 import { isRefreshed } from './options.ts';
 import type { MapSurvey } from './survey.ts';
 import type { TargetContext } from './target-checks.ts';
 
 /** By database and table, the rules of the subscriptions that write to it. */
 export type Writers = Map<string, Map<string, Reshaping>>;
-
-/** Whether loading, emptying or repairing for one leaves the other's rows and columns alone. */
-export function canShare(a: Reshaping, b: Reshaping): boolean {
-  return (
-    areApart(a, b) ||
-    spreads(a) ||
-    spreads(b) ||
-    (a.type === 'consolidate' && b.type === 'consolidate') ||
-    (onlyAppends(a) && onlyAppends(b)) ||
-    (a.peer !== undefined && a.peer.group === b.peer?.group) ||
-    // The hub that several spokes write back to, none of which is ever loaded into it.
-    (a.twoWay !== undefined && b.twoWay !== undefined)
-  );
-}
 
 /** A load empties its table, so as a rule a table has one writer, and cannot be read and written by one map. */
 export async function checkWriters(

@@ -1,13 +1,12 @@
 import { findQueueMap } from '../config/config.ts';
+import { Connections } from '../control/connections.ts';
 import { captureLease } from '../control/leases.ts';
-import { MARKERS } from '../control/markers.ts';
+import { isApplyRunning, openSource, openTarget } from '../control/lookup.ts';
 import { controlVersion } from '../control/migrate.ts';
 import { readCheckpoint, readReceiveQueue } from '../control/receive-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
-import { NotFlowing } from '../diff/hold.ts';
+import { MARKERS } from '../engines/markers.ts';
 import type { JobContext } from '../jobs/job.ts';
-import { Connections } from '../operations/connections.ts';
-import { isApplyRunning, openSource, openTarget } from '../operations/lookup.ts';
 import { pause } from '../runtime/scope.ts';
 
 const POLL_MS = 20;
@@ -66,3 +65,6 @@ export function flushWayBack({ config, map, scope }: JobContext, names: string[]
     for (const name of back) if (await isSetUp(name)) await flush(connections, [name], scope.signal);
   });
 }
+
+/** Changes cannot reach the target. Its message is a clause that says why. */
+export class NotFlowing extends Error {}

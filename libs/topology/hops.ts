@@ -6,8 +6,8 @@ import type { Database, ListedTable } from '../engines/engine.ts';
 import type { Findings } from '../model/reshaping.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
 import { TOMBSTONE_PREFIX } from '../model/versions.ts';
-import { resolveTables } from '../setup/resolve-tables.ts';
-import { targetNameOf } from '../setup/target-name.ts';
+import { resolveTables } from '../schema/resolve-tables.ts';
+import { targetNameOf } from '../schema/target-name.ts';
 
 /** A database on a loop of queue maps. */
 export interface Site {

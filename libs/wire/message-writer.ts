@@ -1,7 +1,7 @@
 import type { Operation } from '../model/change.ts';
 import type { Position } from '../model/position.ts';
+import type { SchemaChange } from '../model/schema-change.ts';
 import type { Signal } from '../model/subscription.ts';
-import type { SchemaChange } from '../schema/steps.ts';
 import { type Envelope, encodeMessage } from './envelope.ts';
 import { RecordWriter } from './record-writer.ts';
 import type { EncodedShape, Transaction } from './records.ts';

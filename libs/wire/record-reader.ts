@@ -1,6 +1,6 @@
 import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../model/change.ts';
+import type { SchemaChange } from '../model/schema-change.ts';
 import type { Signal } from '../model/subscription.ts';
-import type { SchemaChange } from '../schema/steps.ts';
 import { readInt32, readPosition, readUint64 } from './byte-writer.ts';
 import { UnreadableMessage } from './envelope.ts';
 import {

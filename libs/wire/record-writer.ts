@@ -1,6 +1,6 @@
 import type { Operation } from '../model/change.ts';
+import type { SchemaChange } from '../model/schema-change.ts';
 import type { Signal } from '../model/subscription.ts';
-import type { SchemaChange } from '../schema/steps.ts';
 import { ByteWriter, writeInt32, writePosition, writeUint64 } from './byte-writer.ts';
 import {
   ALTER_RECORD,

@@ -1,11 +1,11 @@
 import type { FastifyRequest } from 'fastify';
 import pLimit from 'p-limit';
 import { type Config, findQueueMap, type QueueMapConfig } from '../../libs/config/config.ts';
+import { Connections } from '../../libs/control/connections.ts';
 import type { Job } from '../../libs/jobs/job.ts';
 import { messageOf } from '../../libs/model/errors.ts';
 import { type AuditedChange, audited } from '../../libs/operations/audit.ts';
 import { ConnectionPool } from '../../libs/operations/connection-pool.ts';
-import { Connections } from '../../libs/operations/connections.ts';
 import { waitForJob } from '../../libs/operations/jobs.ts';
 import type { Logger } from '../../libs/runtime/log.ts';
 import type { Plan } from '../../libs/setup/plan.ts';

@@ -1,9 +1,9 @@
 import type { Config } from '../../libs/config/config.ts';
+import { wayPastStop } from '../../libs/control/advice.ts';
 import type { Control } from '../../libs/control/control.ts';
 import type { Trace } from '../../libs/control/history.ts';
 import { type ReceiveQueue, type Stop, startQueue, stopQueue } from '../../libs/control/receive-queues.ts';
 import { formatPosition, type Position } from '../../libs/model/position.ts';
-import { wayPastStop } from '../../libs/operations/advice.ts';
 import type { Inbox } from './inbox.ts';
 
 /** Longer than capture takes to notice a refusal and send again. */

@@ -1,5 +1,6 @@
 import { previewTransactions } from '../../libs/changes/describe.ts';
 import { databaseOf } from '../../libs/config/config.ts';
+import { wayPastStop } from '../../libs/control/advice.ts';
 import { Control } from '../../libs/control/control.ts';
 import { PRUNE_INTERVAL_MS, pruneHistory, type Trace, tracer } from '../../libs/control/history.ts';
 import { acquireLease, applyLease } from '../../libs/control/leases.ts';
@@ -14,9 +15,7 @@ import {
 import { clearSegments, readStaged } from '../../libs/control/segments.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import { connect } from '../../libs/engines/registry.ts';
-import { Loader } from '../../libs/load/loader.ts';
 import { formatPosition } from '../../libs/model/position.ts';
-import { wayPastStop } from '../../libs/operations/advice.ts';
 import { pause, Scope } from '../../libs/runtime/scope.ts';
 import { FatalError } from '../../libs/runtime/supervise.ts';
 import { Wakeup } from '../../libs/runtime/wakeup.ts';
@@ -29,6 +28,7 @@ import { Dispatcher, PermanentFailure } from './dispatcher.ts';
 import { GapWatch } from './gap-watch.ts';
 import { Inbox } from './inbox.ts';
 import { Limits } from './limits.ts';
+import { Loader } from './loader.ts';
 import type { Outcome } from './protocol.ts';
 import { QueueStopped } from './queue-stopped.ts';
 

@@ -1,11 +1,11 @@
-import { MARKERS } from '../../libs/control/markers.ts';
 import type { SourceSubscription } from '../../libs/control/send-queues.ts';
+import { MARKERS } from '../../libs/engines/markers.ts';
 import type { LogHandler, Relation } from '../../libs/engines/source.ts';
 import { MARK } from '../../libs/engines/source.ts';
 import { type Operation, TRUNCATE } from '../../libs/model/change.ts';
 import type { AlterationHints } from '../../libs/model/definition.ts';
 import type { Position } from '../../libs/model/position.ts';
-import { TABLE_DROPPED } from '../../libs/schema/steps.ts';
+import { TABLE_DROPPED } from '../../libs/model/schema-change.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
 import { Backlog } from './backlog.ts';
 import { followAtMarker } from './followers.ts';

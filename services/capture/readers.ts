@@ -1,4 +1,4 @@
-import { MARKERS } from '../../libs/control/markers.ts';
+import { MARKERS } from '../../libs/engines/markers.ts';
 import type { LogReaderId, LogStream, Source } from '../../libs/engines/source.ts';
 import { earliest, type Position } from '../../libs/model/position.ts';
 import type { Logger } from '../../libs/runtime/log.ts';

@@ -1,5 +1,4 @@
 import { changeDefinitions } from '../../libs/control/installations.ts';
-import { MARKERS } from '../../libs/control/markers.ts';
 import {
   removeSourceSubscription,
   type SourceSubscription,
@@ -7,9 +6,12 @@ import {
 } from '../../libs/control/send-queues.ts';
 import { storeTableVersion, type TableVersion } from '../../libs/control/table-versions.ts';
 import { isRefusal } from '../../libs/engines/engine.ts';
+import { MARKERS } from '../../libs/engines/markers.ts';
 import { INSERT, TRUNCATE, UPDATE } from '../../libs/model/change.ts';
+import type { Followed } from '../../libs/model/definition.ts';
 import { START } from '../../libs/model/position.ts';
 import { onlyAppends, reshapes, skipsChanges } from '../../libs/model/reshaping.ts';
+import type { SchemaStep } from '../../libs/model/schema-change.ts';
 import { keyOf, loggedColumns, type Table } from '../../libs/model/table.ts';
 import { mayUse } from '../../libs/reshape/selection.ts';
 import type { TableSink } from '../../libs/reshape/selector.ts';
@@ -17,7 +19,6 @@ import { Wakeup } from '../../libs/runtime/wakeup.ts';
 import { addColumn } from '../../libs/schema/evolve.ts';
 import {
   columnWithId,
-  type Followed,
   namesOf,
   readDefinitions,
   sameDefinition,
@@ -25,7 +26,6 @@ import {
   startFollowing,
 } from '../../libs/schema/followed.ts';
 import { ruleFor } from '../../libs/schema/new-tables.ts';
-import type { SchemaStep } from '../../libs/schema/steps.ts';
 import type { CompactEncoder } from './encoder.ts';
 import type { Lane } from './lane.ts';
 import type { Readers } from './readers.ts';

@@ -1,11 +1,11 @@
 import prettyBytes from 'pretty-bytes';
+import { command } from '../../libs/control/advice.ts';
 import type { Control } from '../../libs/control/control.ts';
 import type { Trace } from '../../libs/control/history.ts';
 import { changeDefinitions, type Installation, requireUnbrokenLog } from '../../libs/control/installations.ts';
 import { SEND_QUEUES } from '../../libs/control/send-queues.ts';
 import type { Database } from '../../libs/engines/engine.ts';
 import { earliest } from '../../libs/model/position.ts';
-import { command } from '../../libs/operations/advice.ts';
 import type { SourceContext } from './context.ts';
 import type { Feed } from './feed.ts';
 

@@ -1,4 +1,4 @@
-import { MARKERS } from '../../libs/control/markers.ts';
+import { MARKERS } from '../../libs/engines/markers.ts';
 import { pause, type Scope } from '../../libs/runtime/scope.ts';
 import { Wakeup } from '../../libs/runtime/wakeup.ts';
 import type { SourceContext } from './context.ts';

@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
 import { Control } from '../../libs/control/control.ts';
-import { inspectSendQueues } from '../../libs/control/drift.ts';
 import { PRUNE_INTERVAL_MS, pruneHistory, type Trace, tracer } from '../../libs/control/history.ts';
 import {
   type Installation,
@@ -9,7 +8,6 @@ import {
   storeReleased,
 } from '../../libs/control/installations.ts';
 import { acquireLease, captureLease } from '../../libs/control/leases.ts';
-import { MARKERS } from '../../libs/control/markers.ts';
 import { NotSetUp, requireControlTables } from '../../libs/control/migrate.ts';
 import {
   activateNewSubscriptions,
@@ -18,10 +16,12 @@ import {
   UNREADABLE_LOG,
 } from '../../libs/control/send-queues.ts';
 import { type Database, DatabaseError } from '../../libs/engines/engine.ts';
+import { MARKERS } from '../../libs/engines/markers.ts';
 import { connect } from '../../libs/engines/registry.ts';
 import { messageOf } from '../../libs/model/errors.ts';
 import { earliest, type Position } from '../../libs/model/position.ts';
 import type { Scope } from '../../libs/runtime/scope.ts';
+import { inspectSendQueues } from '../../libs/schema/drift.ts';
 import type { SourceContext } from './context.ts';
 import { Feed } from './feed.ts';
 import type { Lane } from './lane.ts';

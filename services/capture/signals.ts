@@ -1,10 +1,10 @@
 import sql from 'sql-template-tag';
 import { type Control, stateFields } from '../../libs/control/control.ts';
 import { changeDefinitions, INSTALLATIONS } from '../../libs/control/installations.ts';
-import { MARKERS } from '../../libs/control/markers.ts';
 import { readSendQueues, SEND_QUEUES, type SendQueue } from '../../libs/control/send-queues.ts';
 import { calledBy } from '../../libs/control/subscription-names.ts';
 import type { Database, SqlRow } from '../../libs/engines/engine.ts';
+import { MARKERS } from '../../libs/engines/markers.ts';
 import type { LogReaderId } from '../../libs/engines/source.ts';
 import { findByName } from '../../libs/model/names.ts';
 import { formatPosition, parsePosition } from '../../libs/model/position.ts';

@@ -3,16 +3,23 @@ import { changeDefinitions } from '../../libs/control/installations.ts';
 import { markOutOfSync, type SourceSubscription, SUBS } from '../../libs/control/send-queues.ts';
 import { storeTableVersion, type TableVersion } from '../../libs/control/table-versions.ts';
 import type { Database } from '../../libs/engines/engine.ts';
-import type { Blueprint, LogReaderId } from '../../libs/engines/source.ts';
-import type { TableDefinition } from '../../libs/model/definition.ts';
+import type { LogReaderId } from '../../libs/engines/source.ts';
+import type { Followed, TableDefinition } from '../../libs/model/definition.ts';
 import { formatPosition, type Position } from '../../libs/model/position.ts';
+import {
+  type Evolution,
+  type SchemaChange,
+  type SchemaStep,
+  schemaChange,
+  TABLE_DROPPED,
+} from '../../libs/model/schema-change.ts';
+import type { Blueprint } from '../../libs/model/table.ts';
 import { formatTableName, type TableName } from '../../libs/model/table.ts';
 import { changeAgainst, mayExpose, secrecyOf } from '../../libs/reshape/renames.ts';
 import { isMasked, isSelected } from '../../libs/reshape/selection.ts';
 import type { Logger } from '../../libs/runtime/log.ts';
-import { type Evolution, halt } from '../../libs/schema/evolve.ts';
-import { type Followed, readDefinitions } from '../../libs/schema/followed.ts';
-import { type SchemaChange, type SchemaStep, schemaChange, TABLE_DROPPED } from '../../libs/schema/steps.ts';
+import { halt } from '../../libs/schema/evolve.ts';
+import { readDefinitions } from '../../libs/schema/followed.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
 
 /** What the catalog said of a table, at a moment between two positions. */

@@ -1,8 +1,8 @@
 import { SingleBar } from 'cli-progress';
+import { command } from '../../libs/control/advice.ts';
+import type { Connections } from '../../libs/control/connections.ts';
 import type { Difference } from '../../libs/diff/differences.ts';
 import type { Job } from '../../libs/jobs/job.ts';
-import { command } from '../../libs/operations/advice.ts';
-import type { Connections } from '../../libs/operations/connections.ts';
 import { describeDiff, isSame, listDifferences } from '../../libs/operations/diff.ts';
 import type { Watching } from '../../libs/operations/jobs.ts';
 import { print, printTable } from './output.ts';

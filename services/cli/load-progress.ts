@@ -1,7 +1,7 @@
 import { SingleBar } from 'cli-progress';
 import type { Config } from '../../libs/config/config.ts';
+import { Connections } from '../../libs/control/connections.ts';
 import { readSubscriptions } from '../../libs/control/targets.ts';
-import { Connections } from '../../libs/operations/connections.ts';
 import { pause } from '../../libs/runtime/scope.ts';
 
 const POLL_MS = 300;

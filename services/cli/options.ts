@@ -3,10 +3,10 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Config } from '../../libs/config/config.ts';
 import { directConfig } from '../../libs/config/direct.ts';
 import { DEFAULT_FILE, readWrittenConfig, type WrittenConfig } from '../../libs/config/read-file.ts';
+import { Connections } from '../../libs/control/connections.ts';
 import type { Side } from '../../libs/control/layout.ts';
 import { SIDES } from '../../libs/control/script-definitions.ts';
 import { UsageError } from '../../libs/model/errors.ts';
-import { Connections } from '../../libs/operations/connections.ts';
 import { openConfigured, Unanswered } from '../../libs/operations/scripted.ts';
 import { printError } from './output.ts';
 

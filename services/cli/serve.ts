@@ -1,8 +1,8 @@
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import type { Config, QueueMapConfig } from '../../libs/config/config.ts';
+import { command } from '../../libs/control/advice.ts';
+import { Connections } from '../../libs/control/connections.ts';
 import { messageOf, UsageError } from '../../libs/model/errors.ts';
-import { command } from '../../libs/operations/advice.ts';
-import { Connections } from '../../libs/operations/connections.ts';
 import { serveProbes } from '../../libs/runtime/http.ts';
 import { createLogger } from '../../libs/runtime/log.ts';
 import { Scope } from '../../libs/runtime/scope.ts';

@@ -1,13 +1,13 @@
 import { type Config, databaseOf, loopingMaps } from '../../libs/config/config.ts';
+import { Connections } from '../../libs/control/connections.ts';
 import { PRUNE_INTERVAL_MS } from '../../libs/control/history.ts';
 import { acquireLease } from '../../libs/control/leases.ts';
 import { readCheckpoint } from '../../libs/control/receive-queues.ts';
-import { NotFlowing } from '../../libs/diff/hold.ts';
-import { Connections } from '../../libs/operations/connections.ts';
+import { Reconciler } from '../../libs/diff/reconcile.ts';
 import { pause, type Scope } from '../../libs/runtime/scope.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { supervise } from '../../libs/runtime/supervise.ts';
-import { Reconciler } from '../../libs/topology/reconcile.ts';
+import { NotFlowing } from '../../libs/topology/flush.ts';
 import { pruneTombstones } from '../../libs/topology/sweep.ts';
 
 const LOOK_MS = 2000;

@@ -1,12 +1,12 @@
 import pLimit from 'p-limit';
 import { type Config, databaseOf, type QueueMapConfig } from '../../libs/config/config.ts';
+import { Connections } from '../../libs/control/connections.ts';
+import { openTarget } from '../../libs/control/lookup.ts';
 import { LEAD } from '../../libs/jobs/job.ts';
-import { leadHere, takeSeat } from '../../libs/jobs/run.ts';
 import { readJobs } from '../../libs/jobs/store.ts';
 import { findVacancies, type Vacancy } from '../../libs/jobs/vacancies.ts';
 import { messageOf } from '../../libs/model/errors.ts';
-import { Connections } from '../../libs/operations/connections.ts';
-import { openTarget } from '../../libs/operations/lookup.ts';
+import { leadHere, takeSeat } from '../../libs/operations/run-job.ts';
 import { pause, Scope } from '../../libs/runtime/scope.ts';
 import type { ServiceContext } from '../../libs/runtime/service.ts';
 import { supervise } from '../../libs/runtime/supervise.ts';

@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import sql from 'sql-template-tag';
 import { expect, test } from 'vitest';
 import { readConfig } from '../../libs/config/read-file.ts';
+import { Connections } from '../../libs/control/connections.ts';
 import { planMigration } from '../../libs/control/migrate.ts';
 import { ConnectionPool } from '../../libs/operations/connection-pool.ts';
-import { Connections } from '../../libs/operations/connections.ts';
 import { readEvents } from '../../libs/operations/event-log.ts';
 import { Flow } from '../support/flow.ts';
 

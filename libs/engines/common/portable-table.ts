@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { foldName, inCase } from '../../model/names.ts';
+import type { Blueprint } from '../../model/table.ts';
 import { formatTableName, keyOf, loggedColumns, type TableName } from '../../model/table.ts';
 import type { Dialect } from '../dialect.ts';
 import type { Database } from '../engine.ts';
-import type { Blueprint } from '../source.ts';
 import type { TablePlan } from '../target.ts';
 
 const LONGEST_STEM_BYTES = 50;

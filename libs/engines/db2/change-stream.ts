@@ -1,4 +1,3 @@
-import { MARKERS } from '../../control/markers.ts';
 import { INSERT } from '../../model/change.ts';
 import { QrelayError } from '../../model/errors.ts';
 import { type Position, START } from '../../model/position.ts';
@@ -7,6 +6,7 @@ import { pause } from '../../runtime/scope.ts';
 import { NEW_IMAGE, OLD_IMAGE } from '../../wire/row-images.ts';
 import { ImageWriter } from '../common/image-writer.ts';
 import { MarkerTable } from '../common/marker-table.ts';
+import { MARKERS } from '../markers.ts';
 import type { LogHandler, LogStream } from '../source.ts';
 import type { CaptureProgram } from './capture-program.ts';
 import { type ChangeRow, ChangeTable } from './change-table.ts';

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { raw } from 'sql-template-tag';
-import { sqlStep } from '../../control/migrate.ts';
 import { QrelayError } from '../../model/errors.ts';
 import { START } from '../../model/position.ts';
 import { formatTableName, type TableName } from '../../model/table.ts';
+import { sqlStep } from '../definitions.ts';
 import type { Database, Step } from '../engine.ts';
 import type { LogReaderId } from '../source.ts';
 import { type CaptureProgram, OURS, sequence } from './capture-program.ts';

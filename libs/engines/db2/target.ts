@@ -1,10 +1,10 @@
 import sql from 'sql-template-tag';
 import type { Problem } from '../../model/errors.ts';
+import type { Blueprint } from '../../model/table.ts';
 import { formatTableName, type Table, type TableName } from '../../model/table.ts';
 import { planPortableTable, planTables } from '../common/portable-table.ts';
 import { hasRows } from '../common/statement-writer.ts';
 import type { Database } from '../engine.ts';
-import type { Blueprint } from '../source.ts';
 import type { Target } from '../target.ts';
 import type { Db2Column, Db2Table } from './catalog.ts';
 import { APPLICATION } from './claims.ts';

@@ -1,7 +1,6 @@
 import { raw } from 'sql-template-tag';
-import type { TableName } from '../../model/table.ts';
+import type { Blueprint, TableName } from '../../model/table.ts';
 import type { SqlSession } from '../engine.ts';
-import type { Blueprint } from '../source.ts';
 import type { TablePlan } from '../target.ts';
 import type { MyTable } from './catalog.ts';
 import { qualified, quote } from './dialect.ts';

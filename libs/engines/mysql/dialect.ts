@@ -12,7 +12,7 @@ export const literal = (text: string) => escapeValue(text);
 export const qualified = ({ schema, name }: TableName) => `${quote(schema)}.${quote(name)}`;
 
 /** Under these, two values are equal only if they are the same. */
-export const EXACT_COLLATIONS: Record<Flavour, string> = { mysql: 'utf8mb4_0900_bin', mariadb: 'utf8mb4_nopad_bin' };
+const EXACT_COLLATIONS: Record<Flavour, string> = { mysql: 'utf8mb4_0900_bin', mariadb: 'utf8mb4_nopad_bin' };
 
 export function dialectOf(flavour: Flavour, database: string): Dialect {
   return {

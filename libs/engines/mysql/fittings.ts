@@ -22,7 +22,7 @@ const BITS: Record<string, bigint> = { tinyint: 8n, smallint: 16n, mediumint: 24
 const unquote = (name: string) => name.replaceAll('``', '`');
 
 /** Splits a line of SHOW CREATE TABLE at the blanks that are outside quotes and brackets. */
-export function wordsOf(line: string): string[] {
+function wordsOf(line: string): string[] {
   const words = [''];
   let depth = 0;
   for (const [piece] of line.matchAll(PIECE)) {

@@ -21,7 +21,7 @@ export interface LogPoint {
   server: string;
 }
 
-export const fileNumber = (file: string) => Number(file.slice(file.lastIndexOf('.') + 1));
+const fileNumber = (file: string) => Number(file.slice(file.lastIndexOf('.') + 1));
 
 /** Positions are this far apart, which leaves room for those of snapshots between them. */
 export const STEP = 256n;

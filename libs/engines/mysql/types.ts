@@ -11,9 +11,9 @@ export interface TypeFacts {
 }
 
 const INTEGER_BITS: Record<string, number> = { tinyint: 8, smallint: 16, mediumint: 24, int: 32, bigint: 64 };
-export const LONG_BYTES: Record<string, number> = { tiny: 255, '': 65_535, medium: 16_777_215 };
+const LONG_BYTES: Record<string, number> = { tiny: 255, '': 65_535, medium: 16_777_215 };
 const TIME_KINDS = { time: 'time', datetime: 'timestamp', timestamp: 'timestamptz' } as const;
-export const GEOMETRIES = /^(geom\w+|(multi)?(point|linestring|polygon))$/;
+const GEOMETRIES = /^(geom\w+|(multi)?(point|linestring|polygon))$/;
 
 function wholeNumber(type: string, bitsWithSign: number): ColumnType {
   const size = [2, 4, 8].find((bytes) => 8 * bytes >= bitsWithSign);

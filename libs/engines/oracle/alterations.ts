@@ -1,5 +1,6 @@
 import type { Alterations } from '../alterations.ts';
-import { literal, qualified, quote } from './dialect.ts';
+import { literal, qualified } from './dialect.ts';
+import { quote } from './quote.ts';
 import { TIMESTAMP_MASK, toOracleMoment, ZONED_MASK } from './values.ts';
 
 const MOMENT = /^\d{4}-\d\d-\d\d( [\d:.]+)?(\+00)?$/;

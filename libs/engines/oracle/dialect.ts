@@ -1,16 +1,10 @@
 import sql, { raw } from 'sql-template-tag';
 import type { TableName } from '../../model/table.ts';
 import type { Dialect } from '../dialect.ts';
-import { fault } from '../engine.ts';
+import { quote } from './quote.ts';
 import { routines } from './routines.ts';
 import { typeFor } from './types.ts';
 import { TIMESTAMP_MASK, toOracleMoment } from './values.ts';
-
-export function quote(name: string): string {
-  // Oracle has no way to escape either.
-  if (/["\0]/.test(name)) throw fault('42602', `Oracle cannot have the name ${name}, which holds a double quote`);
-  return `"${name}"`;
-}
 
 export const literal = (text: string) => `'${text.replaceAll("'", "''")}'`;
 export const qualified = ({ schema, name }: TableName) => `${quote(schema)}.${quote(name)}`;

@@ -3,7 +3,7 @@ import type { Column } from '../../model/table.ts';
 import { floatText } from '../common/floats.ts';
 import type { Value } from '../common/text-batch.ts';
 import { type BindType, typed } from './binds.ts';
-import { quote } from './dialect.ts';
+import { quote } from './quote.ts';
 import { isLob } from './types.ts';
 import { DATE_MASK, fromOracle, TIMESTAMP_MASK, toOracleMoment, ZONED_MASK } from './values.ts';
 

@@ -3,8 +3,8 @@ import sql, { raw } from 'sql-template-tag';
 import { QrelayError } from '../../model/errors.ts';
 import { DatabaseError, fault, hasState, isRefusal, LEASE_SECONDS } from '../engine.ts';
 import { leaseTag, MODULE, type OracleConnection } from './connection.ts';
-import { quote } from './dialect.ts';
 import { NO_SUCH_TABLE, NOT_COMPILED } from './errors.ts';
+import { quote } from './quote.ts';
 
 // DBMS_LOCK's modes, its results, and the numbers that it leaves to users.
 const SHARED = 4;

@@ -3,7 +3,8 @@ import type { Problem } from '../../model/errors.ts';
 import { problemsWhere } from '../../model/errors.ts';
 import { formatTableName, type TableName } from '../../model/table.ts';
 import type { OracleDatabase } from './database.ts';
-import { qualified, quote } from './dialect.ts';
+import { qualified } from './dialect.ts';
+import { quote } from './quote.ts';
 
 const OLDEST_VERSION = 19;
 

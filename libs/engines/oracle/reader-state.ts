@@ -13,7 +13,7 @@ export interface ReaderState extends RestartPoint {
 
 export const formatState = ({ released, restart, incarnation }: ReaderState) => `${released} ${restart} ${incarnation}`;
 
-export async function incarnationOf(session: SqlSession): Promise<string> {
+async function incarnationOf(session: SqlSession): Promise<string> {
   const [row] = await session.query(sql`SELECT resetlogs_change# AS incarnation FROM v$database`);
   return row!.incarnation!;
 }

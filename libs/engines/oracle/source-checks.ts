@@ -5,8 +5,9 @@ import { formatTableName, loggedColumns, type Table } from '../../model/table.ts
 import type { CapturedTable } from '../source.ts';
 import { MOST_TEXT_BYTES } from './binds.ts';
 import type { OracleDatabase } from './database.ts';
-import { qualified, quote } from './dialect.ts';
+import { qualified } from './dialect.ts';
 import type { Privileges } from './privileges.ts';
+import { quote } from './quote.ts';
 import { isLob, isSupported } from './types.ts';
 
 const CATALOG_ROLE = 'SELECT_CATALOG_ROLE';

@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto';
 import type { Problem } from '../../model/errors.ts';
 import { listProblems, QrelayError } from '../../model/errors.ts';
 import { START } from '../../model/position.ts';
+import type { Blueprint } from '../../model/table.ts';
 import { formatTableName, type Table } from '../../model/table.ts';
 import { MarkerTable } from '../common/marker-table.ts';
 import type { SqlSession } from '../engine.ts';
 import type {
   Alteration,
-  Blueprint,
   CapturedTable,
   Inspection,
   LogHandler,

@@ -2,8 +2,9 @@ import { Sql } from 'sql-template-tag';
 import type { Column } from '../../model/table.ts';
 import type { TextBatch, TextRow, Value } from '../common/text-batch.ts';
 import { type BindType, MOST_RAW_BYTES, MOST_TEXT_BYTES, typed } from './binds.ts';
-import { qualified, quote } from './dialect.ts';
+import { qualified } from './dialect.ts';
 import { bindingOf, selectList } from './expressions.ts';
+import { quote } from './quote.ts';
 import { isLob } from './types.ts';
 
 const SHORT_TYPES: Partial<Record<BindType, BindType>> = { CLOB: 'VARCHAR2', NCLOB: 'NVARCHAR2', BLOB: 'RAW' };

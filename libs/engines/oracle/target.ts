@@ -1,16 +1,17 @@
 import sql from 'sql-template-tag';
 import type { Problem } from '../../model/errors.ts';
+import type { Blueprint } from '../../model/table.ts';
 import { formatTableName, type Table, type TableName } from '../../model/table.ts';
 import { planPortableTable, planTables } from '../common/portable-table.ts';
 import { hasRows } from '../common/statement-writer.ts';
-import type { Blueprint } from '../source.ts';
 import type { Target } from '../target.ts';
 import type { OracleTable } from './catalog.ts';
 import { MODULE } from './connection.ts';
 import { OracleCutover } from './cutover.ts';
 import type { OracleDatabase } from './database.ts';
-import { qualified, quote } from './dialect.ts';
+import { qualified } from './dialect.ts';
 import { Privileges } from './privileges.ts';
+import { quote } from './quote.ts';
 import { isSupported } from './types.ts';
 
 const LONGEST_NAME_BYTES = 128;

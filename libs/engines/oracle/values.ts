@@ -38,7 +38,7 @@ export function fromOracle(column: Column, text: string): string {
 }
 
 /** With no exponent, a digit before the point, and at least `scale` after it. */
-export function plainNumber(text: string, scale = 0): string {
+function plainNumber(text: string, scale = 0): string {
   const [, sign, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(text) ?? malformed('a number');
   if (whole + fraction === '') malformed('a number');
   const point = whole.length + Number(exponent);

@@ -1,9 +1,9 @@
 import sql, { raw, type Sql } from 'sql-template-tag';
-import { MARKERS } from '../../control/markers.ts';
 import { DELETE, INSERT } from '../../model/change.ts';
 import type { DefinedPartition, TableDefinition } from '../../model/definition.ts';
 import type { Position } from '../../model/position.ts';
 import { deferred } from '../../runtime/deferred.ts';
+import { MARKERS } from '../markers.ts';
 import type { LogHandler, LogReaderId } from '../source.ts';
 import type { PgDatabase } from './database.ts';
 import { qualified } from './dialect.ts';

@@ -1,6 +1,5 @@
 import sql from 'sql-template-tag';
-import type { Table, TableName } from '../../model/table.ts';
-import type { Blueprint } from '../source.ts';
+import type { Blueprint, Table, TableName } from '../../model/table.ts';
 import { indexColumns, treeOf } from './catalog.ts';
 import type { PgSession } from './client.ts';
 import { collationClause, type Dependency, readDependencies } from './dependencies.ts';

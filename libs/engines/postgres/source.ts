@@ -1,8 +1,8 @@
 import sql from 'sql-template-tag';
 import type { DefinedPartition, TableDefinition } from '../../model/definition.ts';
 import type { Position } from '../../model/position.ts';
+import { TABLE_DROPPED } from '../../model/schema-change.ts';
 import { formatTableName, type Table } from '../../model/table.ts';
-import { TABLE_DROPPED } from '../../schema/steps.ts';
 import type { Transaction } from '../../wire/records.ts';
 import type { SqlSession } from '../engine.ts';
 import type { Alteration, CapturedTable, Inspection, LogHandler, LogReaderId, ReadOptions, Source } from '../source.ts';

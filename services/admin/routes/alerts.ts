@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { listAlerts } from '../../../libs/operations/alerts.ts';
-import { listSchedules } from '../../../libs/operations/schedules.ts';
+import { listAlerts } from '../../../libs/alerts/operations.ts';
+import { listSchedules } from '../../../libs/schedules/operations.ts';
 import { alerts, schedule } from '../schemas/alerts.ts';
 import { answers } from '../schemas/common.ts';
 import type { Routes } from './routes.ts';

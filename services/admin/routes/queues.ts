@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
+import { openTarget } from '../../../libs/control/lookup.ts';
 import { formatPosition, parsePosition } from '../../../libs/model/position.ts';
-import { openTarget } from '../../../libs/operations/lookup.ts';
 import { peek } from '../../../libs/operations/peek.ts';
 import { skip } from '../../../libs/operations/run-state.ts';
 import { answers, inMap, outcome } from '../schemas/common.ts';

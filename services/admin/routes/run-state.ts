@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { Connections } from '../../../libs/operations/connections.ts';
-import type { Named } from '../../../libs/operations/lookup.ts';
+import type { Connections } from '../../../libs/control/connections.ts';
+import type { Named } from '../../../libs/control/lookup.ts';
 import { requirePublication, setPublicationRunning } from '../../../libs/operations/publications.ts';
 import { startRefresh } from '../../../libs/operations/refresh.ts';
 import { pause, resume, start, stop } from '../../../libs/operations/run-state.ts';

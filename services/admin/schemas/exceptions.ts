@@ -32,7 +32,6 @@ const summary = z.object({
   reason: z.string(),
   status: z.string(),
 });
-export type ExceptionSummary = z.infer<typeof summary>;
 
 export const exceptionPage = pageOf(summary);
 export type ExceptionPage = z.infer<typeof exceptionPage>;

@@ -7,7 +7,6 @@ export const credentials = z.union([
   z.strictObject({ token: secret }),
   z.strictObject({ user: z.string().max(100), password: secret }),
 ]);
-export type Credentials = z.infer<typeof credentials>;
 
 export const user = z.object({ name: z.string(), role: z.enum(ROLES) });
 export type User = z.infer<typeof user>;

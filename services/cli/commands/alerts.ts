@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { listAlerts, sendTestAlert } from '../../../libs/operations/alerts.ts';
-import { listSchedules, runSchedule, type ScheduleStatus } from '../../../libs/operations/schedules.ts';
+import { listAlerts, sendTestAlert } from '../../../libs/alerts/operations.ts';
+import { listSchedules, runSchedule, type ScheduleStatus } from '../../../libs/schedules/operations.ts';
 import { configOf, withConnections } from '../options.ts';
 import { print, printError, printJson, printTable } from '../output.ts';
 

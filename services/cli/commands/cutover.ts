@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type Config, findQueueMap } from '../../../libs/config/config.ts';
+import { command as commandLine } from '../../../libs/control/advice.ts';
 import { listProblems } from '../../../libs/model/errors.ts';
-import { command as commandLine } from '../../../libs/operations/advice.ts';
 import { type CutoverReport, cutOver } from '../../../libs/operations/cutover.ts';
 import { configOf, numberBetween } from '../options.ts';
 import { confirm, print, printError, printJson } from '../output.ts';

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
+import { command as commandLine } from '../../../libs/control/advice.ts';
+import type { Connections } from '../../../libs/control/connections.ts';
+import { findNamed } from '../../../libs/control/lookup.ts';
 import type { DiffOptions, Job } from '../../../libs/jobs/job.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
-import { command as commandLine } from '../../../libs/operations/advice.ts';
-import type { Connections } from '../../../libs/operations/connections.ts';
 import { diff, isSame, startDiff } from '../../../libs/operations/diff.ts';
-import { findNamed } from '../../../libs/operations/lookup.ts';
 import { printJob, SHOWN_DIFFERENCES, watched, withDifferences } from '../job-output.ts';
 import { numberBetween, withConnections } from '../options.ts';
 import { print, printJson } from '../output.ts';

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
+import type { Connections } from '../../../libs/control/connections.ts';
 import { EXCEPTION_STATUSES, REASONS } from '../../../libs/control/exceptions.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
-import type { Connections } from '../../../libs/operations/connections.ts';
 import {
   dismiss,
   type Exception,

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import type { Connections } from '../../../libs/control/connections.ts';
 import type { Job } from '../../../libs/jobs/job.ts';
-import type { Connections } from '../../../libs/operations/connections.ts';
 import { cancelJob, findJob, listJobs, retryJob, waitForJob } from '../../../libs/operations/jobs.ts';
 import { printJob, SHOWN_DIFFERENCES, succeeded, watched, withDifferences } from '../job-output.ts';
 import { numberBetween, withConnections } from '../options.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { openSource } from '../../../libs/operations/lookup.ts';
+import { openSource } from '../../../libs/control/lookup.ts';
 import { withConnections } from '../options.ts';
 import { print } from '../output.ts';
 

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { TransactionPreview } from '../../../libs/changes/describe.ts';
 import { findQueueMap } from '../../../libs/config/config.ts';
+import { wayPastStop } from '../../../libs/control/advice.ts';
+import { openTarget } from '../../../libs/control/lookup.ts';
 import { parsePosition } from '../../../libs/model/position.ts';
-import { wayPastStop } from '../../../libs/operations/advice.ts';
-import { openTarget } from '../../../libs/operations/lookup.ts';
 import { peek } from '../../../libs/operations/peek.ts';
 import { pause, resume, skip } from '../../../libs/operations/run-state.ts';
 import { numberBetween, withConnections } from '../options.ts';

@@ -1,8 +1,8 @@
 import { type Command, Option } from 'commander';
+import type { Connections } from '../../../libs/control/connections.ts';
+import { findNamed } from '../../../libs/control/lookup.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
 import { parsePosition } from '../../../libs/model/position.ts';
-import type { Connections } from '../../../libs/operations/connections.ts';
-import { findNamed } from '../../../libs/operations/lookup.ts';
 import { parseTime } from '../../../libs/operations/parse.ts';
 import { setPublicationRunning } from '../../../libs/operations/publications.ts';
 import { start, stop } from '../../../libs/operations/run-state.ts';

@@ -1,15 +1,15 @@
 import { type Command, Option } from 'commander';
 import { FILE_INSTALLATION } from '../../../libs/config/read-file.ts';
+import type { Connections } from '../../../libs/control/connections.ts';
+import { findNamed } from '../../../libs/control/lookup.ts';
 import type { DiffOptions } from '../../../libs/jobs/job.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
-import type { Connections } from '../../../libs/operations/connections.ts';
-import { findNamed } from '../../../libs/operations/lookup.ts';
 import { findPublication, findPublishedTable } from '../../../libs/operations/publications.ts';
 import type { RefreshOptions } from '../../../libs/operations/refresh.ts';
 import { planRefresh } from '../../../libs/operations/refresh.ts';
-import { planTeardown } from '../../../libs/operations/teardown.ts';
 import type { Plan, PlannedStep } from '../../../libs/setup/plan.ts';
 import { planSetup } from '../../../libs/setup/setup.ts';
+import { planTeardown } from '../../../libs/setup/teardown.ts';
 import { sideOption, withConnections } from '../options.ts';
 import { confirm, print, printError } from '../output.ts';
 import { runDiff, withConditions } from './diff.ts';

@@ -8,7 +8,7 @@ const NOT_COLUMNS = /^(INDEX|KEY|PRIMARY|UNIQUE|FOREIGN|CONSTRAINT|CHECK|FULLTEX
 const GIVES_VALUES = / (NOT|PRIMARY|KEY|AUTO_INCREMENT|SERIAL|AS|TIMESTAMP|DEFAULT(?! NULL )) /;
 
 /** Splits at the commas that lie outside all brackets. */
-export function clausesOf(tokens: Token[]): Token[][] {
+function clausesOf(tokens: Token[]): Token[][] {
   const clauses: Token[][] = [[]];
   let depth = 0;
   for (const token of tokens) {
@@ -27,7 +27,7 @@ export function past(tokens: Token[], words: RegExp): Token[] {
 }
 
 /** The table whose name the tokens start with, and the tokens after it. */
-export function takeTable(tokens: Token[], schema: string): [TableName, Token[]] {
+function takeTable(tokens: Token[], schema: string): [TableName, Token[]] {
   return [tableAt(tokens, 0, schema), past(tokens.slice(tokens[1]?.word === '.' ? 3 : 1), /^(NO)?WAIT$/)];
 }
 

@@ -1,22 +1,21 @@
 import { sourceNames } from '../config/config.ts';
 import { FILE_INSTALLATION } from '../config/read-file.ts';
+import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
 import { forgetAlterations, INSTALLATIONS, readAlterations, readInstallation } from '../control/installations.ts';
 import type { Side } from '../control/layout.ts';
 import { captureLease } from '../control/leases.ts';
+import { isApplyRunning } from '../control/lookup.ts';
 import { controlVersion, dropControlTables } from '../control/migrate.ts';
 import { RECEIVE_QUEUES, readReceiveQueue } from '../control/receive-queues.ts';
-import { forgetScriptDefinitions } from '../control/script-definitions.ts';
+import { forgetScriptDefinitions, PATIENCE_MS, readScripted } from '../control/script-definitions.ts';
 import { readSendQueues, removeSendQueue, type SendQueue } from '../control/send-queues.ts';
 import { removeReceiveQueue } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
-import { planVersionRemoval } from '../setup/peers.ts';
-import { Plan } from '../setup/plan.ts';
-import { planQueueRemoval } from '../setup/prune.ts';
-import type { Connections } from './connections.ts';
-import { isApplyRunning } from './lookup.ts';
-import { PATIENCE_MS, readScripted } from './scripted.ts';
+import { planVersionRemoval } from './peers.ts';
+import { Plan } from './plan.ts';
+import { planQueueRemoval } from './prune.ts';
 
 const stillRunning = (what: string) => new QrelayError(`${what} is still running.`, 'Stop it, then run this again.');
 

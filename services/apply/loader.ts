@@ -1,12 +1,12 @@
-import { type Config, databaseOf, type QueueMapConfig } from '../config/config.ts';
-import type { Control } from '../control/control.ts';
-import { readSubscriptions } from '../control/targets.ts';
-import { leadHere } from '../jobs/run.ts';
-import { createJob, readJobs } from '../jobs/store.ts';
-import type { Subscription } from '../model/subscription.ts';
-import { loadable } from '../model/subscription.ts';
-import type { Logger } from '../runtime/log.ts';
-import { pause, type Scope } from '../runtime/scope.ts';
+import { type Config, databaseOf, type QueueMapConfig } from '../../libs/config/config.ts';
+import type { Control } from '../../libs/control/control.ts';
+import { readSubscriptions } from '../../libs/control/targets.ts';
+import { createJob, readJobs } from '../../libs/jobs/store.ts';
+import type { Subscription } from '../../libs/model/subscription.ts';
+import { loadable } from '../../libs/model/subscription.ts';
+import { leadHere } from '../../libs/operations/run-job.ts';
+import type { Logger } from '../../libs/runtime/log.ts';
+import { pause, type Scope } from '../../libs/runtime/scope.ts';
 
 const POLL_MS = 500;
 

@@ -1,9 +1,9 @@
-import { openChannels } from '../alerts/channels.ts';
-import { type AlertNotice, compose, noticeOf } from '../alerts/notice.ts';
-import { newest, Outpost } from '../alerts/outpost.ts';
 import type { Config } from '../config/config.ts';
 import { messageOf, QrelayError, UsageError } from '../model/errors.ts';
 import { redact } from '../runtime/redact.ts';
+import { openChannels } from './channels.ts';
+import { type AlertNotice, compose, noticeOf } from './notice.ts';
+import { newest, Outpost } from './outpost.ts';
 
 export interface FiringAlert extends AlertNotice {
   /** The channels that have not taken it yet. */

@@ -1,15 +1,13 @@
 import sql, { join } from 'sql-template-tag';
 import { givingWay } from '../changes/give-way.ts';
 import { databaseOf, loopingMaps, type QueueMapConfig } from '../config/config.ts';
+import type { Connections } from '../control/connections.ts';
 import { Control } from '../control/control.ts';
 import { EXCEPTIONS, type NewException, recordExceptions } from '../control/exceptions.ts';
+import { openTarget } from '../control/lookup.ts';
 import { readCheckpoint } from '../control/receive-queues.ts';
 import { rowFromJson } from '../control/stored-rows.ts';
 import { readSubscriptions } from '../control/targets.ts';
-import type { Finding } from '../diff/differences.ts';
-import { findingsIn } from '../diff/look-up.ts';
-import { repairMarked } from '../diff/repair.ts';
-import { pairTables, type Row, type TablePair } from '../diff/table-pair.ts';
 import { formatLine } from '../engines/lines.ts';
 import { connectWriter } from '../engines/registry.ts';
 import type { SnapshotReader } from '../engines/snapshot.ts';
@@ -22,11 +20,13 @@ import type { Position } from '../model/position.ts';
 import type { Subscription } from '../model/subscription.ts';
 import type { Column } from '../model/table.ts';
 import { formatTableName } from '../model/table.ts';
-import type { Connections } from '../operations/connections.ts';
-import { openTarget } from '../operations/lookup.ts';
 import type { Scope } from '../runtime/scope.ts';
+import { sweep } from '../topology/sweep.ts';
+import type { Finding } from './differences.ts';
+import { findingsIn } from './look-up.ts';
+import { repairMarked } from './repair.ts';
 import { watchRows } from './resting-rows.ts';
-import { sweep } from './sweep.ts';
+import { pairTables, type Row, type TablePair } from './table-pair.ts';
 
 /** An exception names two keys at most. */
 const PAGE_EXCEPTIONS = 500;

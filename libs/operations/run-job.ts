@@ -6,14 +6,14 @@ import { diffSteps } from '../diff/diff-job.ts';
 import { retrySteps } from '../diff/retry-job.ts';
 import { isRefusal } from '../engines/engine.ts';
 import { connect } from '../engines/registry.ts';
+import { countChunks, giveBackChunks } from '../jobs/chunks.ts';
+import { isOpen, type JobContext, type JobKind, type JobSteps, LEAD, seatLease } from '../jobs/job.ts';
+import { endJob, readJob, updateJob } from '../jobs/store.ts';
 import { loadSteps } from '../load/load-job.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
 import type { Logger } from '../runtime/log.ts';
 import { Scope } from '../runtime/scope.ts';
 import { supervise } from '../runtime/supervise.ts';
-import { countChunks, giveBackChunks } from './chunks.ts';
-import { isOpen, type JobContext, type JobKind, type JobSteps, LEAD, seatLease } from './job.ts';
-import { endJob, readJob, updateJob } from './store.ts';
 
 const STEPS: Record<JobKind, JobSteps> = { load: loadSteps, diff: diffSteps, retry: retrySteps };
 const HEARTBEAT_MS = 500;

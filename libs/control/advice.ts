@@ -1,9 +1,9 @@
 import type { Config } from '../config/config.ts';
 import { FILE_INSTALLATION } from '../config/read-file.ts';
-import type { Stop } from '../control/receive-queues.ts';
-import { type SendQueue, UNREADABLE_LOG } from '../control/send-queues.ts';
 import { formatPosition } from '../model/position.ts';
 import { outOfSyncReason, type Subscription } from '../model/subscription.ts';
+import type { Stop } from './receive-queues.ts';
+import { type SendQueue, UNREADABLE_LOG } from './send-queues.ts';
 
 /** A command line that can be pasted into a shell. */
 export function command(config: Config, ...words: string[]): string {

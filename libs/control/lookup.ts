@@ -3,17 +3,17 @@ import type { QueueMapConfig } from '../config/config.ts';
 import { findQueueMap } from '../config/config.ts';
 import type { TablePattern } from '../config/table-pattern.ts';
 import { matchTables, parseTablePattern } from '../config/table-pattern.ts';
-import type { Control } from '../control/control.ts';
-import { readInstallation } from '../control/installations.ts';
-import { applyLease } from '../control/leases.ts';
-import { NotSetUp, requireControlTables } from '../control/migrate.ts';
-import { readReceiveQueue } from '../control/receive-queues.ts';
-import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { UsageError } from '../model/errors.ts';
 import type { TableName } from '../model/table.ts';
 import { command } from './advice.ts';
 import type { Connections } from './connections.ts';
+import type { Control } from './control.ts';
+import { readInstallation } from './installations.ts';
+import { applyLease } from './leases.ts';
+import { NotSetUp, requireControlTables } from './migrate.ts';
+import { readReceiveQueue } from './receive-queues.ts';
+import { readSubscriptions, type StoredSubscription } from './targets.ts';
 
 const ACKNOWLEDGE_MS = 10_000;
 

@@ -1,13 +1,13 @@
 import type { Config } from '../config/config.ts';
 import { actionOf, nextOccurrence } from '../config/schedules.ts';
+import type { Connections } from '../control/connections.ts';
 import { requireControlTables } from '../control/migrate.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
 import { pause, Scope } from '../runtime/scope.ts';
-import { scheduleLease, tryScheduleLease } from '../schedules/lease.ts';
-import { INTERRUPTED, Runner, type Tell } from '../schedules/runner.ts';
-import { lastRun, type Run } from '../schedules/runs.ts';
-import { findSchedule, type Schedule, schedulesOf } from '../schedules/schedule.ts';
-import type { Connections } from './connections.ts';
+import { scheduleLease, tryScheduleLease } from './lease.ts';
+import { INTERRUPTED, Runner, type Tell } from './runner.ts';
+import { lastRun, type Run } from './runs.ts';
+import { findSchedule, type Schedule, schedulesOf } from './schedule.ts';
 
 const RETRY_MS = 100;
 

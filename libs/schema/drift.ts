@@ -1,10 +1,10 @@
+import { type Control, stateFields } from '../control/control.ts';
+import { readSendQueues, type SendQueue, SUBS } from '../control/send-queues.ts';
+import { readTableVersions } from '../control/table-versions.ts';
 import type { Database } from '../engines/engine.ts';
 import type { LogReaderId } from '../engines/source.ts';
-import { readDefinitions, sameDefinition } from '../schema/followed.ts';
-import { findNewTables } from '../schema/new-tables.ts';
-import { type Control, stateFields } from './control.ts';
-import { readSendQueues, type SendQueue, SUBS } from './send-queues.ts';
-import { readTableVersions } from './table-versions.ts';
+import { readDefinitions, sameDefinition } from './followed.ts';
+import { findNewTables } from './new-tables.ts';
 
 /**
  * Reads the queues, with each subscription checked against the source's catalog. With `record`, what it finds is

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import type { SubscriptionRule } from '../config/schema.ts';
-import type { Dialect } from '../engines/dialect.ts';
-import type { Blueprint } from '../engines/source.ts';
-import type { DefinedColumn, DefinedPartition } from '../model/definition.ts';
-import type { TableName } from '../model/table.ts';
+import type { DefinedColumn, DefinedPartition, Followed } from './definition.ts';
+import type { NameCase } from './names.ts';
+import type { Reshaping } from './reshaping.ts';
+import type { ApplyRules, LoadMode, SchemaRules } from './subscription.ts';
+import type { Blueprint, TableName } from './table.ts';
 
 export const TABLE_DROPPED = 'the source table was dropped';
 
@@ -11,7 +11,7 @@ export type Renames = [from: string, to: string][];
 
 /** One thing for a target to do, in the source's names. Doing it to a table that has it already changes nothing. */
 export type SchemaStep =
-  | { kind: 'create-table'; rule: SubscriptionRule; key: string[]; maskKeyId?: string }
+  | { kind: 'create-table'; rule: NewTableRule; key: string[]; maskKeyId?: string }
   | { kind: 'rename-table'; from: TableName; to: TableName }
   | { kind: 'drop-table' }
   | { kind: 'add-column'; column: DefinedColumn }
@@ -28,7 +28,14 @@ export type SchemaStep =
   /** The rows that follow cannot be applied to the table as it stands. */
   | { kind: 'halt'; reason: string };
 
-export type SourceNaming = Pick<Dialect, 'engine' | 'nameCase' | 'defaultSchema'>;
+/** The rule under which a new table is subscribed. */
+export type NewTableRule = ApplyRules & SchemaRules & Reshaping & { target?: string; load: LoadMode };
+
+export interface SourceNaming {
+  engine: string;
+  nameCase: NameCase;
+  defaultSchema: string;
+}
 
 /** What travels to the target, in its place among a transaction's rows. */
 export interface SchemaChange {
@@ -48,4 +55,12 @@ export function schemaChange(
   blueprint?: Blueprint,
 ): SchemaChange {
   return { id: randomUUID(), subscription, source: { engine, nameCase, defaultSchema }, steps, blueprint };
+}
+
+/** How a table gets from one definition to the next. */
+export interface Evolution {
+  followed: Followed;
+  steps: SchemaStep[];
+  /** Why the target can no longer be trusted to match, if it cannot. */
+  lost?: string;
 }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { readBoth, type Sighting } from '../diff/look-up.ts';
-import type { Readers } from '../diff/scan.ts';
-import type { Row, TablePair } from '../diff/table-pair.ts';
+import type { Connections } from '../control/connections.ts';
 import type { RowWriter } from '../engines/target.ts';
-import type { Connections } from '../operations/connections.ts';
-import { flush } from './flush.ts';
+import { flush } from '../topology/flush.ts';
+import { readBoth, type Sighting } from './look-up.ts';
+import type { Readers } from './scan.ts';
+import type { Row, TablePair } from './table-pair.ts';
 
 /** A row can change and change back between two looks. Between three, with all changes delivered each time, hardly. */
 const FLUSHES = 2;

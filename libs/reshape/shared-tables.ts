@@ -3,6 +3,7 @@ import type { Dialect } from '../engines/dialect.ts';
 import type { SqlSession } from '../engines/engine.ts';
 import { findByName } from '../model/names.ts';
 import type { Reshaping } from '../model/reshaping.ts';
+import { onlyAppends, spreads } from '../model/reshaping.ts';
 import type { Table } from '../model/table.ts';
 
 /** SQL that holds for the rows of a shared table that are this subscription's. */
@@ -15,7 +16,7 @@ export function ownRows({ origin }: Reshaping, table: Table, { quote, literal }:
 }
 
 /** Whether no row can be of both. Values that differ only in letter case may be equal at the target. */
-export function areApart({ origin: a }: Reshaping, { origin: b }: Reshaping): boolean {
+function areApart({ origin: a }: Reshaping, { origin: b }: Reshaping): boolean {
   if (!a || !b || a.column.toLowerCase() !== b.column.toLowerCase()) return false;
   if ('value' in a || 'value' in b)
     return 'value' in a && 'value' in b && a.value.trim().toLowerCase() !== b.value.trim().toLowerCase();
@@ -28,5 +29,19 @@ export async function hasOwnRows(session: SqlSession, table: Table, rule: Reshap
   return (
     (await session.query(raw(`SELECT 1 AS found FROM ${dialect.table(table)} WHERE ${own} ${dialect.limit(1)}`)))
       .length > 0
+  );
+}
+
+/** Whether loading, emptying or repairing for one leaves the other's rows and columns alone. */
+export function canShare(a: Reshaping, b: Reshaping): boolean {
+  return (
+    areApart(a, b) ||
+    spreads(a) ||
+    spreads(b) ||
+    (a.type === 'consolidate' && b.type === 'consolidate') ||
+    (onlyAppends(a) && onlyAppends(b)) ||
+    (a.peer !== undefined && a.peer.group === b.peer?.group) ||
+    // The hub that several spokes write back to, none of which is ever loaded into it.
+    (a.twoWay !== undefined && b.twoWay !== undefined)
   );
 }

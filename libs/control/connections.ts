@@ -1,7 +1,7 @@
 import { type Config, databaseOf } from '../config/config.ts';
-import { Control } from '../control/control.ts';
 import type { Database } from '../engines/engine.ts';
 import { connect } from '../engines/registry.ts';
+import { Control } from './control.ts';
 
 /** A command's connections, each opened when it is first needed. */
 export class Connections {

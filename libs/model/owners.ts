@@ -1,0 +1,11 @@
+/** Marks the definitions that the configuration file owns. */
+export const FILE_OWNER = 'file';
+
+/** Who owns a queue map, a publication or a rule of the configuration. Only a script's carry a mark. */
+export const definerOf = (definition: object) =>
+  'definedBy' in definition ? String(definition.definedBy) : FILE_OWNER;
+
+/** Marks the definitions that ASNCLP scripts own. */
+export const SCRIPT_OWNER = 'asnclp';
+
+export const CONSOLE_OWNER = 'console';

@@ -1,0 +1,43 @@
+import type { Connections } from '../control/connections.ts';
+import type { Control } from '../control/control.ts';
+import { controlVersion } from '../control/migrate.ts';
+import { TARGETS } from '../control/targets.ts';
+import type { Database } from '../engines/engine.ts';
+import { STATE_CODES } from '../model/subscription.ts';
+import type { Loops } from './loops.ts';
+import type { SetupOptions } from './options.ts';
+import type { Plan } from './plan.ts';
+import { planSourceLog } from './source-log.ts';
+import { surveySource } from './survey.ts';
+
+/**
+ * Every database on a loop gets its installation before anything is written to it, so that all of that is marked as
+ * replicated. Those of the first stage get theirs with that.
+ */
+export async function planNodes(
+  connections: Connections,
+  plan: Plan,
+  loops: Loops,
+  firstStage: string[],
+  options: SetupOptions,
+) {
+  for (const name of loops.sites.keys()) {
+    const source = (await surveySource(connections, name, {}))!;
+    let { installation } = source;
+    if (!installation?.released && (await isBeingLoaded(source.control)))
+      plan.refuse(name, {
+        problem: 'It is being loaded, and those rows would be sent back.',
+        remedy: 'Add the way back once `qrelay wait` has succeeded.',
+      });
+    if (!installation?.released && !firstStage.includes(name) && options.side !== 'target')
+      installation = await planSourceLog(plan, connections.config, source, []);
+    if (installation) loops.nodes.set(name, installation.id);
+  }
+}
+
+async function isBeingLoaded(control: Control<Database>): Promise<boolean> {
+  return (
+    (await controlVersion(control, 'target')) > 0 &&
+    (await control.select(TARGETS, { state: STATE_CODES.loading }, { columns: 'subname' })).length > 0
+  );
+}
