@@ -125,7 +125,9 @@ async function recentExceptions(control: Control, queue: string, minutes: number
   const since = control.value(instant((Date.now() - minutes * 60_000) * 1000));
   const isForced = sql`recvq = ${queue} AND status = 'forced' AND exception_time > ${since}`;
   const [forced] = await control.select(EXCEPTIONS, isForced, { columns: 'COUNT(*) AS total' });
-  const [newest] = await control.select(EXCEPTIONS, { recvq: queue }, { columns: 'MAX(exception_id) AS id' });
+  const [newest] = await control.select(EXCEPTIONS, sql`recvq = ${queue} AND status <> 'overruled'`, {
+    columns: 'MAX(exception_id) AS id',
+  });
   return { forced: Number(forced!.total), newest: Number(newest!.id) };
 }
 

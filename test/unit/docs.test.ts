@@ -11,7 +11,8 @@ const map = (subscriptions) => ({ shop_to_ods: { source: 'shop', target: 'ods', 
 /** A whole file around an example that shows a part of one: top-level keys, rules, or a chart's values. */
 function completed(example) {
   const part = Array.isArray(example) ? { subscriptions: example } : (example.config ?? example);
-  const { subscriptions = [{ table: 't' }], ...top } = part;
+  const { subscriptions = [{ table: 't' }], tables, ...top } = part;
+  if (tables) top.publications = { events: { source: 'shop', tables } };
   const hasSenders = top.databases && ['queueMaps', 'publications', 'bidirectional', 'peers'].some((key) => top[key]);
   const databases = { shop: url, ods: url, ...top.databases };
   return hasSenders ? top : { broker: 'amqp://host', queueMaps: map(subscriptions), ...top, databases };
