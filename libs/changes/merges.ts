@@ -4,6 +4,7 @@ import type { RowWriter } from '../engines/target.ts';
 import type { RowValues } from '../model/change.ts';
 import { findByName } from '../model/names.ts';
 import { spreads } from '../model/reshaping.ts';
+import { valueAt } from '../wire/row-images.ts';
 import type { Change } from './change.ts';
 import type { Images } from './images.ts';
 import { type Edit, RowStore } from './row-store.ts';
@@ -21,26 +22,47 @@ export function exactNumber(text: string, column: string): Big {
 
 const dataColumnsOf = ({ columns, isKey }: TargetTable) => columns.filter((_, i) => !isKey[i]).map(({ name }) => name);
 
+interface Group {
+  key: RowValues;
+  sums: Big[];
+  rows: number;
+}
+
 /** Takes each old row out of its group's totals, and adds each new one. A group that has no rows left goes. */
 export async function addToTotals(writer: RowWriter, changes: Change[], images: Images): Promise<void> {
   const { target } = changes[0]!;
   const store = new RowStore(writer, target.table, target.subscription.key);
   const totals = dataColumnsOf(target);
   const count = findByName(target.columns, target.subscription.reshaping.summary!.count)!.name;
-  const groups = new Map<string, { key: RowValues; sums: Big[] }>();
-  const add = (image: number, sign: 'plus' | 'minus') => {
+  const groups = new Map<string, Group>();
+  /** Most rows spell their group as an earlier one did. */
+  const bySpelling = new Map<string, Group>();
+  const textOf = (image: number, column: number) => valueAt(images.bytes, images.cells[image + column]!);
+  const groupOf = (image: number): Group => {
     const row = images.values(target, image);
     const empty = store.key.find((name) => row[name] === null);
     if (empty) throw fault('23502', `the group column ${empty} is NULL; give such rows a group with COALESCE`);
     const id = store.identify(row);
-    const group = groups.get(id) ?? { key: store.keyOf(row), sums: totals.map(() => new Big(0)) };
-    groups.set(id, group);
-    for (const [i, name] of totals.entries()) group.sums[i] = group.sums[i]![sign](exactNumber(row[name]!, name));
+    if (!groups.has(id)) groups.set(id, { key: store.keyOf(row), sums: totals.map(() => new Big(0)), rows: 0 });
+    return groups.get(id)!;
+  };
+  const summed = target.all.filter((column) => !target.isKey[column]);
+  const add = (image: number, sign: 'plus' | 'minus') => {
+    let spelling = '';
+    for (const column of target.key) {
+      const text = textOf(image, column);
+      spelling += `${text?.length} ${text}`;
+    }
+    const group = bySpelling.get(spelling) ?? bySpelling.set(spelling, groupOf(image)).get(spelling)!;
+    group.rows += sign === 'plus' ? 1 : -1;
+    for (const [i, name] of totals.entries())
+      if (name !== count) group.sums[i] = group.sums[i]![sign](exactNumber(textOf(image, summed[i]!)!, name));
   };
   for (const { kind, key, values } of changes) {
     if (kind !== 'insert') add(key, 'minus');
     if (kind !== 'delete') add(values, 'plus');
   }
+  for (const { sums, rows } of groups.values()) sums[totals.indexOf(count)] = new Big(rows);
   const moved = [...groups.values()].filter(({ sums }) => sums.some((sum) => !sum.eq(0)));
   const stored = await store.fetch(moved.map(({ key }) => key));
   const edits = moved.map(({ key, sums }, at): Edit => {
