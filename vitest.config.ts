@@ -3,7 +3,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** Files start in order of size, and one of these small but slow ones would be left running alone at the end. */
 const SLOW =
-  /\/(pairs|chaos|package|recovery|migrations|jobs|exactly-once|out-of-sync|two-paths|chart|mariadb)\.test\.ts$/;
+  /\/(pairs|convergence|chaos|package|recovery|migrations|jobs|exactly-once|out-of-sync|two-paths|chart|mariadb)\.test\.ts$/;
 
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {

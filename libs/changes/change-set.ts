@@ -47,6 +47,9 @@ export interface Verdict {
 export class ChangeSet {
   private readonly images: Images;
   private readonly changes: Work[];
+  private isLate = false;
+  /** Each record is one write, as it is unless a rule maps it. */
+  private isPlain = true;
   private runs?: { transaction: Transaction; layers: Layers }[];
 
   private constructor(
@@ -58,9 +61,13 @@ export class ChangeSet {
       bytes,
       records.reduce((cells, { shape }) => cells + shape.columns.length, 0),
     );
-    this.changes = records.map((record, index) =>
-      toWork(record, index, destination.router.get(record.shape), this.images),
-    );
+    this.changes = records.map((record, index) => {
+      const work = toWork(record, index, destination.router.get(record.shape), this.images);
+      const { kind } = work;
+      if (kind === 'late') this.isLate = true;
+      if (kind === 'several' || kind === 'unwritable') this.isPlain = false;
+      return work;
+    });
   }
 
   static async of(
@@ -86,7 +93,7 @@ export class ChangeSet {
     const write = async (batches: Batch[]) => batches.length === 0 || writeAll(writer, batches, this.images);
     const batchesOf = (layers: Layers) => layers.flatMap((layer) => toBatches(layer, this.images));
     try {
-      const unwritable = this.changes.find((change) => change.kind === 'unwritable');
+      const unwritable = this.isPlain ? undefined : this.changes.find((change) => change.kind === 'unwritable');
       if (unwritable) throw unwritable.error;
       if (this.isLate || this.changes.some((change) => (change as Change).target.cascade?.unreached.length))
         return false;
@@ -140,16 +147,15 @@ export class ChangeSet {
     }
   }
 
-  private get isLate(): boolean {
-    return this.changes.some(({ kind }) => kind === 'late');
-  }
-
   private fold() {
     const { changes, images } = this;
-    this.runs ??= (changes.length === 0 || this.isLate ? [] : runsOf(changes, this.destination.trail)).map((run) => ({
-      transaction: run[0]!.record.transaction,
-      layers: fold(changesOf(run), images, true),
-    }));
+    const { trail } = this.destination;
+    this.runs ??= (changes.length === 0 || this.isLate ? [] : trail ? runsOf(changes, trail) : [changes]).map(
+      (run) => ({
+        transaction: run[0]!.record.transaction,
+        layers: fold(this.isPlain ? (run as Change[]) : changesOf(run), images, true),
+      }),
+    );
     return this.runs;
   }
 }

@@ -27,6 +27,7 @@ export class Agent {
   private readonly reader = new RecordReader();
   private readonly context: Context;
   private isTwoWay = false;
+  private hasExits = false;
 
   constructor(
     private readonly writer: RowWriter,
@@ -56,6 +57,7 @@ export class Agent {
     });
     this.context.router.forget();
     this.isTwoWay = subscriptions.some(({ reshaping }) => reshaping.twoWay);
+    this.hasExits = subscriptions.some(({ reshaping }) => reshaping.exits);
   }
 
   async run(job: Job, turn: Turn, announce: (footprint: Footprint) => void): Promise<Outcome> {
@@ -69,7 +71,7 @@ export class Agent {
     const { control, queue } = this.context;
     const commitTime = stop ? undefined : job.commitTime;
     const isCommit = commitTime !== undefined && !(job.kind === 'group' && job.endsAtLimit);
-    const exits = await CommitExits.of(this.context, transaction.tally, reached);
+    const exits = this.hasExits ? await CommitExits.of(this.context, transaction.tally, reached) : undefined;
     await exits?.before();
     if (!(await this.writer.commitIf(moveCheckpoint(control, queue, job.previous, reached, commitTime, isCommit))))
       throw new Error('The checkpoint was moved by something else.');
