@@ -1,9 +1,12 @@
+import sql from 'sql-template-tag';
 import { runDefinitions } from '../engines/definitions.ts';
 import type { Database, SqlRow } from '../engines/engine.ts';
 import { type Position, parsePosition, START } from '../model/position.ts';
+import { sumsAmongPeers } from '../model/reshaping.ts';
 import {
   ACTION_CODES,
   type ApplyRules,
+  awaitsLoad,
   type ConflictRule,
   type ErrorAction,
   LOAD_CODES,
@@ -32,8 +35,28 @@ export interface StoredSubscription extends Subscription {
 }
 
 export async function readSubscriptions(control: Control, queue: string): Promise<StoredSubscription[]> {
-  return (await control.select(TARGETS, { recvq: queue }, { order: 'subname' })).map(toSubscription);
+  // In one statement, since the load that ends a hold also moves the held subscription's position.
+  const rows = await control.select(
+    TARGETS,
+    sql`recvq = ${queue} OR (subtype = 'P' AND state <> ${STATE_CODES.active})`,
+    { order: 'subname' },
+  );
+  const loading = circlesOfLoads(rows.filter(({ recvq }) => recvq !== queue));
+  return rows
+    .filter(({ recvq }) => recvq === queue)
+    .map(toSubscription)
+    .map((one) => (sumsAmongPeers(one.reshaping) && loading.has(circleOf(one)) ? { ...one, isHeld: true } : one));
 }
+
+/** Whether the database is still to be loaded with the rows of this two-way table, by any queue map but `except`. */
+export async function isBeingLoaded(control: Control, subscription: Subscription, except: string): Promise<boolean> {
+  const rows = await control.select(TARGETS, sql`recvq <> ${except} AND state <> ${STATE_CODES.active}`);
+  return circlesOfLoads(rows).has(circleOf(subscription));
+}
+
+const circleOf = ({ reshaping }: Subscription) => reshaping.twoWay?.circle;
+
+const circlesOfLoads = (rows: SqlRow[]) => new Set(rows.map(toSubscription).filter(awaitsLoad).map(circleOf));
 
 export async function readSubscription(control: Control, queue: string, name: string) {
   return (await control.select(TARGETS, { recvq: queue, subname: name })).map(toSubscription)[0];

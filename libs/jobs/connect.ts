@@ -20,7 +20,7 @@ export async function openWriter({ config, map, scope, lease }: JobContext): Pro
 }
 
 /** How the source knows the job's queue map. */
-export async function readCapture({ config, map }: JobContext, source: Database) {
+export async function readCapture({ config, map }: Pick<JobContext, 'config' | 'map'>, source: Database) {
   const control = new Control(source, config.controlSchema);
   await requireControlTables(control, 'source');
   const installation = await readInstallation(control, config.installation);

@@ -18,6 +18,7 @@ import { formatPosition } from '../model/position.ts';
 import type { Subscription } from '../model/subscription.ts';
 import { loadable, STATE_CODES } from '../model/subscription.ts';
 import { pause } from '../runtime/scope.ts';
+import { holdOtherNodes, readHandovers } from './handover.ts';
 import { type LoadSpec, TableLoad } from './table-load.ts';
 
 const WAIT_MS = 100;
@@ -121,6 +122,10 @@ class LoadRun {
     const check = () => requireCaptured(context, source, loads);
     // Setup defines a subscription at the target a moment before it does at the source.
     const installation = await check().catch(() => pause(1000, scope.signal).then(check));
+    await holdOtherNodes(
+      context,
+      loads.map(({ pair }) => pair.subscription),
+    );
     const ids = new Map<TableLoad, Pick<LoadSpec, 'loadId' | 'isAgain'>>();
     for (const load of loads)
       await this.blaming(load, await this.writer(0), async (writer) => ids.set(load, await load.claim(writer)));
@@ -129,11 +134,8 @@ class LoadRun {
     const tables = [...ids.keys()].map(({ pair }) => pair.source);
     const readers = context.shared && source.joinSnapshot ? 1 : map.agents;
     const snapshot = scope.own(await source.source.openSnapshot(installation, tables, readers, scope.signal));
-    const [exposed] = await findExposed(
-      context,
-      source,
-      [...ids.keys()].map(({ pair }) => pair.subscription),
-    );
+    const claimed = [...ids.keys()].map(({ pair }) => pair.subscription);
+    const [exposed] = await findExposed(context, source, claimed);
     if (exposed?.withholds) await this.blame(exposed.subscription, new Error(MAY_EXPOSE));
     if (exposed)
       throw new Error(`${exposed.subscription.name} cannot be loaded before capture has followed its columns.`);
@@ -141,11 +143,16 @@ class LoadRun {
     await source.source.emitMarker(installation, MARKERS.wait);
     await trace('info', `Loading ${ids.size === 1 ? [...ids.keys()][0]!.pair.name : `${ids.size} tables`}.`);
     const position = formatPosition(snapshot.position);
+    const handovers = await readHandovers(context, source, snapshot.readers[0]!, claimed);
+    const specs = [...ids].map(([load, claim]) => ({
+      load,
+      spec: { ...claim, position, handover: handovers.get(load.pair.name) },
+    }));
     const chunks = [];
-    for (const [load, claim] of ids) {
+    for (const { load, spec } of specs) {
       const own = await load.split(snapshot.readers[0]!);
-      for (const { range } of own) chunks.push({ subscription: load.pair.name, spec: { range, ...claim, position } });
-      if (own.length === 0) copied.set(load, { ...claim, position });
+      for (const { range } of own) chunks.push({ subscription: load.pair.name, spec: { range, ...spec } });
+      if (own.length === 0) copied.set(load, spec);
     }
     const batch = job.attempts;
     await addChunks(context, batch, chunks);
@@ -154,7 +161,7 @@ class LoadRun {
     await snapshot.close();
     // The chunks of a table that was stopped or renewed meanwhile have been withdrawn.
     const counts = await countChunks(control, job.id);
-    for (const [load, claim] of ids) if (counts.has(load.pair.name)) copied.set(load, { ...claim, position });
+    for (const { load, spec } of specs) if (counts.has(load.pair.name)) copied.set(load, spec);
     return copied;
   }
 

@@ -10,6 +10,7 @@ import type { Chunk, SnapshotReader } from '../engines/snapshot.ts';
 import type { RowWriter } from '../engines/target.ts';
 import type { JobContext } from '../jobs/job.ts';
 import type { Position } from '../model/position.ts';
+import { mergesByVersion } from '../model/reshaping.ts';
 import { SnapshotRecords } from '../reshape/snapshot-records.ts';
 import type { Records } from '../wire/record-reader.ts';
 
@@ -48,7 +49,7 @@ export class ReshapedLoad {
     const columns = this.pair.reshaped!.selection.inputs.map(({ name }) => name);
     return reader.read(chunk, columns, async (lines) => {
       for await (const records of this.records.read(lines))
-        await (this.pair.subscription.reshaping.peer
+        await (mergesByVersion(this.pair.subscription.reshaping)
           ? givingWay(writer, () => this.write(records))
           : this.write(records));
     });
@@ -76,7 +77,7 @@ export class ReshapedLoad {
       );
     }
     // Applications write to a peer's rows meanwhile, and loading one twice does no harm.
-    if (peer) await writer.commit();
+    if (mergesByVersion(this.pair.subscription.reshaping)) await writer.commit();
   }
 
   private async writeFast(changes: ChangeSet): Promise<boolean> {

@@ -12,12 +12,14 @@ import { trailOf } from '../jobs/connect.ts';
 import type { JobContext } from '../jobs/job.ts';
 import { QrelayError } from '../model/errors.ts';
 import { parsePosition } from '../model/position.ts';
-import { mergesOnLoad, spreads } from '../model/reshaping.ts';
+import { mergesByVersion, mergesOnLoad, spreads } from '../model/reshaping.ts';
 import { STATE_CODES } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
 import { hasOwnRows, ownRows } from '../reshape/shared-tables.ts';
 import { pause } from '../runtime/scope.ts';
 import { flushWayBack } from '../topology/flush.ts';
+import type { Handover } from './handover.ts';
+import { handOver } from './handover.ts';
 import { ReshapedLoad } from './reshaped-load.ts';
 
 const WAIT_MS = 100;
@@ -29,6 +31,7 @@ export interface LoadSpec extends Chunk {
   position: string;
   /** The table has been loaded before. */
   isAgain?: boolean;
+  handover?: Handover;
 }
 
 /** The steps of loading one table, each of which commits by itself. */
@@ -55,7 +58,7 @@ export class TableLoad {
     const control = new Control(writer, this.context.control.schema);
     const [stored] = await control.select(TARGETS, this.row, { columns: 'load_replaces', lock: true });
     const isAgain = stored?.load_replaces === 'Y';
-    const needsEmpty = !mergesOnLoad(reshaping) && !reshaping.peer;
+    const needsEmpty = !mergesOnLoad(reshaping);
     if (!isAgain && needsEmpty && (await this.hasRows(writer)))
       throw new QrelayError(`${formatTableName(target)} already holds rows.`, 'To replace them, use `qrelay refresh`.');
     const loadId = randomUUID();
@@ -72,7 +75,8 @@ export class TableLoad {
     }
     await this.commitIfCurrent(writer, { loadId }, { loaded_rows: 0 });
     // What was written here before must be in the snapshot, since it will not be sent back.
-    if (isAgain && reshaping.twoWay && !reshaping.peer) await flushWayBack(this.context, reshaping.twoWay.maps);
+    if (isAgain && reshaping.twoWay && !mergesByVersion(reshaping))
+      await flushWayBack(this.context, reshaping.twoWay.maps);
     return { loadId, isAgain };
   }
 
@@ -103,6 +107,7 @@ export class TableLoad {
     const control = new Control(writer, this.context.control.schema);
     await buildPendingIndexes(control, this.row.recvq, this.pair.name);
     await changeState(control, this.row.recvq, this.pair.subscription, 'draining');
+    await handOver(control, this.pair.subscription, spec.handover ?? {});
     await this.commitIfCurrent(writer, spec, { load_lsn: spec.position, load_replaces: 'N', pending_indexes: null });
   }
 

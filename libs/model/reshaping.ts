@@ -159,6 +159,11 @@ export function needForOldRows(rule: Reshaping): string | undefined {
 export const sharesTable = (rule: Reshaping) =>
   rule.origin !== undefined || rule.type === 'consolidate' || rule.peer !== undefined || onlyAppends(rule);
 
+/** Among peers, a row with sums cannot be merged by its version: it has differences from every node in it. */
+export const sumsAmongPeers = (rule: Reshaping) => rule.peer !== undefined && rule.delta !== undefined;
+
+export const mergesByVersion = (rule: Reshaping) => rule.peer !== undefined && !sumsAmongPeers(rule);
+
 /** A load adds to the rows that are there, and does not need an empty table. */
 export const mergesOnLoad = (rule: Reshaping) =>
-  rule.type === 'consolidate' || onlyAppends(rule) || (rule.peer !== undefined && rule.delta === undefined);
+  rule.type === 'consolidate' || onlyAppends(rule) || mergesByVersion(rule);

@@ -58,6 +58,8 @@ export interface Subscription extends ApplyRules, SchemaRules {
   loadPosition: Position | null;
   /** A load has been asked for or begun, whatever `load` says, and the table is not whole without it. */
   owesLoad: boolean;
+  /** Another queue map is loading its table, and will tell it where to go on from. */
+  isHeld?: boolean;
   loadedRows: number;
   expectedRows: number;
 }
@@ -81,7 +83,7 @@ function awaitedBy<One extends Pick<Subscription, 'target' | 'reshaping'>>(own: 
 }
 
 export const mustWait = (own: Subscription, all: Subscription[]) =>
-  awaitedBy(own, all).some(({ state }) => state !== 'active');
+  own.isHeld || awaitedBy(own, all).some(({ state }) => state !== 'active');
 
 /** Those whose load can begin. Of several that merge into one table, one goes at a time. */
 export function loadable<One extends Subscription>(all: One[]): One[] {
@@ -90,6 +92,11 @@ export function loadable<One extends Subscription>(all: One[]): One[] {
   const isFirst = (one: One) =>
     merges.find(({ target }) => formatTableName(target) === formatTableName(one.target)) === one;
   return ready.filter((one) => !merges.includes(one) || isFirst(one));
+}
+
+/** Its table is not whole until a load of its own has ended. */
+export function awaitsLoad({ state, owesLoad, loadPosition, load }: Subscription): boolean {
+  return state === 'loading' || (state === 'stopped' && (owesLoad || (loadPosition === null && load === 'auto')));
 }
 
 export function isPending({ state }: Subscription): boolean {

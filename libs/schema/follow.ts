@@ -11,7 +11,7 @@ import {
 import { isRefusal } from '../engines/engine.ts';
 import { START } from '../model/position.ts';
 import type { SchemaChange, SchemaStep } from '../model/schema-change.ts';
-import { OUT_OF_SYNC, STATE_CODES } from '../model/subscription.ts';
+import { awaitsLoad, OUT_OF_SYNC, STATE_CODES } from '../model/subscription.ts';
 import type { AlterRecord } from '../wire/record-reader.ts';
 import { TargetAlteration, type TargetSide, undoing } from './alter-target.ts';
 import { createTarget } from './create-target.ts';
@@ -59,10 +59,6 @@ export async function followChange(
   await control.update(TARGETS, { last_change: change.id }, { recvq: queue, subname: subscription.name });
   await writer.commit();
   return false;
-}
-
-function awaitsLoad({ state, owesLoad, loadPosition, load }: StoredSubscription): boolean {
-  return state === 'loading' || (state === 'stopped' && (owesLoad || (loadPosition === null && load === 'auto')));
 }
 
 /** Returns true if the target refused, and `start` is to try again. */

@@ -3,6 +3,7 @@ import { sqlStep } from '../engines/definitions.ts';
 import type { Database } from '../engines/engine.ts';
 import { formatTableName, keyOf } from '../model/table.ts';
 import { type Hop, hasTable, tombstonesOf } from '../topology/hops.ts';
+import { chooseDonors } from './donors.ts';
 import type { Loops } from './loops.ts';
 import type { Plan } from './plan.ts';
 
@@ -11,7 +12,7 @@ const peerTables = ({ hops }: Loops) => [
   ...new Map(hops.filter(({ findings }) => findings.peer?.role === 'rows').map((hop) => [hop.from, hop])).values(),
 ];
 
-/** Creates the tables that a node lacks, from a node that has them. */
+/** Creates the tables that a node lacks, from a node that has them, and decides who fills them. */
 export async function planPeerTables(plan: Plan, loops: Loops): Promise<void> {
   for (const [node, site] of loops.sites) {
     const wanted = [];
@@ -24,11 +25,10 @@ export async function planPeerTables(plan: Plan, loops: Loops): Promise<void> {
           remedy: 'Use `bidirectional:`.',
         });
       const inward = loops.hops.filter(({ to, findings }) => to === from && findings.peer);
-      if (rule.delta && !inward.some((one) => loops.storedOf(one)) && isRunning(loops, hop))
+      if (rule.delta && rule.load === 'none' && !inward.some((one) => loops.storedOf(one)) && isRunning(loops, hop))
         plan.refuse(place, {
-          problem: `It cannot join while differences to ${formatTableName(table)} are on their way, or its sums would be wrong.`,
-          remedy:
-            'Pause writes to that table, take `delta` out, run setup and `qrelay wait`, then put it back and run setup again.',
+          problem: `It must be loaded to join, or its sums in ${formatTableName(table)} would be wrong.`,
+          remedy: 'Take `load: none` out of that rule. The other nodes are not loaded again.',
         });
       const original = inward.find((one) => hasTable(loops.sites.get(one.map.source)!, one.table));
       const { db } = loops.sites.get((hasTable(site, table) ? hop : original!).map.source)!;
@@ -45,6 +45,7 @@ export async function planPeerTables(plan: Plan, loops: Loops): Promise<void> {
       plan.add(node, sqlStep(site.db, `Create ${formatTableName(wanted[i]!.name)}`, [...create, ...indexes]));
     }
   }
+  await chooseDonors(loops);
 }
 
 /** Whether the group replicates the table both ways between some two nodes already. */

@@ -15,6 +15,7 @@ import { LOAD_CODES, STATE_CODES } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
 import { isRefreshed } from './options.ts';
 import { HELD } from './reload.ts';
+import { refuseRivalLoads } from './rival-loads.ts';
 import type { MapSurvey, WantedTable } from './survey.ts';
 import type { TargetContext } from './target-checks.ts';
 import { addMissingColumns, blueprintOf } from './twins.ts';
@@ -31,6 +32,7 @@ export async function planTargetDefinitions(
   const { map, tables } = survey;
   const { control, queue } = survey.target!;
   if (queue && queue.definedBy !== definerOf(map)) return;
+  await refuseRivalLoads(context, survey);
   const planned = plan.steps.length;
   const migration = await planMigration(control, 'target');
   if (!plan.steps.some(({ place, summary }) => place === map.target && summary === migration?.summary))

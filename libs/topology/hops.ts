@@ -103,8 +103,7 @@ export function findHops(maps: QueueMapConfig[], sites: Map<string, Site>): Hop[
     return match(subscriptions, first).flatMap(({ name, table, rule }) => {
       const [from, to] = [source, target].map((node) => place(table, undefined, first, node)) as [TableName, TableName];
       const [buried, burying] = [tombstonesOf(from), tombstonesOf(to)];
-      // Sums would be wrong if rows came by two ways.
-      const own = { ...rule, conflictRule: 'A', load: rule.delta && source !== first ? 'none' : rule.load } as const;
+      const own = { ...rule, conflictRule: 'A' } as const;
       const graves = {
         ...own,
         delta: undefined,

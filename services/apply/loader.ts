@@ -2,6 +2,7 @@ import { type Config, databaseOf, type QueueMapConfig } from '../../libs/config/
 import type { Control } from '../../libs/control/control.ts';
 import { readSubscriptions } from '../../libs/control/targets.ts';
 import { createJob, readJobs } from '../../libs/jobs/store.ts';
+import { nodesOfLoad } from '../../libs/load/handover.ts';
 import type { Subscription } from '../../libs/model/subscription.ts';
 import { loadable } from '../../libs/model/subscription.ts';
 import { leadHere } from '../../libs/operations/run-job.ts';
@@ -24,16 +25,17 @@ export class Loader {
     this.wanted = loadable(subscriptions).length > 0;
     if (!this.wanted || this.running) return;
     this.running = true;
-    this.scope.spawn(this.loadAll());
+    this.scope.spawn(this.loadAll(nodesOfLoad(this.context, loadable(subscriptions))));
   }
 
-  private async loadAll(): Promise<void> {
+  private async loadAll(nodes: string[]): Promise<void> {
     const { config, map, control, log } = this.context;
     const { signal } = this.scope;
-    const loadsHere = !config.redis && databaseOf(config, map.source).hasUrl;
+    const unknown = nodes.filter((node) => !databaseOf(config, node).hasUrl);
+    const loadsHere = !config.redis && unknown.length === 0;
     if (!config.redis && !loadsHere) {
       log.warn(
-        `Tables are waiting for their load, which needs the URL of ${map.source}. Run apply with it until they are active, or run \`qrelay jobs\`.`,
+        `Tables are waiting for their load, which needs the URL of ${unknown.join(' and ')}. Run apply with it until they are active, or run \`qrelay jobs\`.`,
       );
     }
     while (!signal.aborted) {
