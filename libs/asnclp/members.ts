@@ -28,14 +28,14 @@ const idOf = (name: string) => (hasGivenName({ name }) ? name.toLowerCase() : na
 
 /** A rule that names a table always has it, even if the source does not. */
 export function membersOfRule(
-  { world }: Session,
+  { catalogs }: Session,
   definition: Definition,
   rule: Rule,
   owner: string = SCRIPT_OWNER,
 ): Member[] {
   const known = resolved.get(rule);
   if (known) return known;
-  const catalog = world.catalogs.get(definition.sources[0]!);
+  const catalog = catalogs.get(definition.sources[0]!);
   const choice = { table: rule.table, name: rule.name, except: rule.except, match: rule.match as TableChoice['match'] };
   const found = catalog ? resolveTables([choice], catalog.tables, [], catalog.defaultSchema).matches : [];
   const pattern = found.length > 0 || isPattern(rule) || rule.match ? undefined : parseTablePattern(rule.table);
@@ -52,7 +52,7 @@ export function membersOfRule(
 
 /** All that claim a subscription, in the order in which they count. */
 export function claimsOf(session: Session, definition: Definition): Member[] {
-  const subscribed = session.world.catalogs.get(definition.sources[0]!)?.subscribed.get(definition.name) ?? [];
+  const subscribed = session.catalogs.get(definition.sources[0]!)?.subscribed.get(definition.name) ?? [];
   const claims: Member[] = subscribed
     .filter(({ definedBy }) => definedBy !== SCRIPT_OWNER)
     .map(({ name, source, definedBy }) => ({ name, source, id: idOf(name), definition, owner: definedBy }));
@@ -94,9 +94,7 @@ export function chosenMembers(session: Session, section: Section, given: Given, 
   const found = choice === like ? members.filter(isLike(text)) : calledBy(members, text);
   if (found.length === 0) {
     const remedy =
-      session.world.catalogs.size > 0
-        ? '`qrelay status` lists the names.'
-        : 'Only those that this script names are known.';
+      session.catalogs.size > 0 ? '`qrelay status` lists the names.' : 'Only those that this script names are known.';
     throw new ScriptError(choice.at, `there is no ${what} ${choice === like ? 'like ' : ''}${text}.`, remedy);
   }
   if (choice !== like && found.length > 1) {

@@ -9,7 +9,7 @@ import { SCRIPT_DEFINITIONS } from '../control/script-layout.ts';
 import { DatabaseError } from '../engines/engine.ts';
 import type { SetupOptions } from '../setup/options.ts';
 import { Plan } from '../setup/plan.ts';
-import { lockDatabases, planSetup } from '../setup/setup.ts';
+import { lockDatabases, planSetup, previewSetup } from '../setup/setup.ts';
 import { surveySource } from '../setup/survey.ts';
 import { followScript, type Outcome } from './follow.ts';
 import { planDrops, planRemovals } from './removals.ts';
@@ -18,10 +18,10 @@ import type { Script } from './script.ts';
 import type { Catalog } from './session.ts';
 
 export interface ScriptPlan {
-  /** Each can be made only once the one before it has run. There is one, unless a map reads what another writes. */
+  /** All that it would do and refuse. It is to be shown, and not run. */
+  preview(): Promise<Plan>;
+  /** Each is made once the one before it has run. The first is refused with the faults of all. */
   stages: AsyncGenerator<Plan>;
-  /** What is done after the last of them. */
-  closing: Plan;
   /** Why it should not run unasked. */
   question?: string;
 }
@@ -71,19 +71,24 @@ export async function planScript(
     : outcome.isDeferred
       ? 'The script says SET RUN SCRIPT LATER. Run it now?'
       : undefined;
-  return { stages: stagesOf(opening, planSetup(connections, options)), closing, question };
+  return {
+    preview: async () =>
+      new Plan()
+        .append(opening)
+        .append(await previewSetup(connections, options))
+        .append(closing),
+    stages: between(opening, planSetup(connections, options), closing),
+    question,
+  };
 }
 
 const isSame = (a: object, b: object) => JSON.stringify(a) === JSON.stringify(b);
 
-async function* stagesOf(opening: Plan, setup: AsyncGenerator<Plan>): AsyncGenerator<Plan> {
-  const first: Plan = (await setup.next()).value ?? new Plan();
-  const isPlanned = (step: Plan['steps'][number]) =>
-    step.summary && opening.steps.some(({ place, summary }) => place === step.place && summary === step.summary);
-  first.steps.splice(0, first.steps.length, ...opening.steps, ...first.steps.filter((step) => !isPlanned(step)));
-  first.notices.push(...opening.notices);
-  yield first;
+async function* between(opening: Plan, setup: AsyncGenerator<Plan>, closing: Plan): AsyncGenerator<Plan> {
+  const first = new Plan().append(opening).append((await setup.next()).value ?? new Plan());
+  yield closing.isRefused ? first.append(closing) : first;
   yield* setup;
+  yield closing;
 }
 
 /** The databases that the script names must answer. Others matter only if it turns out to change them. */
@@ -107,7 +112,8 @@ async function readCatalogs(connections: Connections, { stored }: Scripted): Pro
   for (const name of stored.keys()) {
     const { control, tables, queues } = (await surveySource(connections, name, {}))!;
     const subscribed = new Map(queues.map((queue) => [queue.name, queue.subscriptions]));
-    catalogs.set(name, { tables, subscribed, defaultSchema: control.session.dialect.defaultSchema });
+    const { defaultSchema, nameCase } = control.session.dialect;
+    catalogs.set(name, { tables, subscribed, defaultSchema, nameCase });
   }
   return catalogs;
 }

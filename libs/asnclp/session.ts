@@ -4,7 +4,7 @@ import { type Definition, type Rule, rulesKey, SECTIONS, type Section } from '..
 import type { ConfigFile } from '../config/schema.ts';
 import type { Side } from '../control/layout.ts';
 import type { ListedTable } from '../engines/engine.ts';
-import { findByName } from '../model/names.ts';
+import { findByName, type NameCase } from '../model/names.ts';
 import type { TableName } from '../model/table.ts';
 import type { Clause, Given, Note } from './statements.ts';
 import { type Item, type Place, ScriptError } from './syntax.ts';
@@ -13,6 +13,7 @@ import { sameName } from './values.ts';
 export interface Catalog {
   tables: ListedTable[];
   defaultSchema: string;
+  nameCase: NameCase;
   /** What is subscribed now, by queue map or publication. */
   subscribed: Map<string, { name: string; source: TableName; definedBy: string }[]>;
 }
@@ -44,6 +45,8 @@ interface NodeTable {
 export class Session {
   /** Those of the file are here too, with no settings. */
   readonly definitions: Definition[];
+  /** With the tables that the statements so far will create. */
+  readonly catalogs: Map<string, Catalog>;
   readonly servers: Partial<Record<Side, string>> = {};
   readonly aliases = new Set<string>();
   readonly controlTables = new Map<string, { database: string; side: Side; exist: boolean }>();
@@ -64,6 +67,7 @@ export class Session {
     readonly world: World,
     readonly note: Note,
   ) {
+    this.catalogs = new Map([...world.catalogs].map(([name, one]) => [name, { ...one, tables: [...one.tables] }]));
     const filed = SECTIONS.flatMap((section) =>
       Object.entries(world.file?.[section] ?? {}).map(([name, entry]): Definition => {
         const nodes = 'nodes' in entry && (Array.isArray(entry.nodes) ? entry.nodes : Object.keys(entry.nodes));

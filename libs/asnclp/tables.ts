@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Definition, isPattern, PUBLICATION_WIDE, type Rule } from '../config/definitions.ts';
+import { parseTablePattern } from '../config/table-pattern.ts';
 import { formatTableName } from '../model/table.ts';
 import { hasGivenName, resolveTables } from '../schema/resolve-tables.ts';
+import { targetNameOf } from '../schema/target-name.ts';
 import { sectionOf } from './maps.ts';
 import { chosenMembers, claimsOf, type Member, membersOf, membersOfRule, notScripted, scopeOf } from './members.ts';
 import { withPublicationOptions, withSubscriptionOptions } from './rules.ts';
@@ -57,7 +59,7 @@ export function addRule(session: Session, definition: Definition, rule: Rule): b
       `${definition.name} has ${what} already, with other options.`,
       'ALTER it, DROP it first, or give this one a name of its own.',
     );
-  const catalog = session.world.catalogs.get(definition.sources[0]!);
+  const catalog = session.catalogs.get(definition.sources[0]!);
   // The validator finds the faults of its other settings.
   const [problem] = catalog
     ? resolveTables([{ table: rule.table }], catalog.tables, [], catalog.defaultSchema).problems
@@ -86,7 +88,25 @@ export function addRule(session: Session, definition: Definition, rule: Rule): b
   }
   rules.push(rule);
   definition.rules = rules;
+  expectTargets(session, definition, rule);
   return true;
+}
+
+/** A later statement may read a table that this rule will create. */
+function expectTargets(session: Session, definition: Definition, rule: Rule): void {
+  const from = session.catalogs.get(definition.sources[0]!);
+  const setting = rule.target as string | undefined;
+  // The validator reports a target that is malformed.
+  if (!from || rule.type === 'procedure' || (setting !== undefined && !parseTablePattern(setting))) return;
+  for (const database of definition.targets) {
+    const to = session.catalogs.get(database);
+    if (!to || to === from) continue;
+    for (const { source } of membersOfRule(session, definition, rule)) {
+      const target = targetNameOf(source, setting, { from, to }, to.tables);
+      if (!to.tables.some(({ schema, name }) => name === target.name && schema === target.schema))
+        to.tables.push(target);
+    }
+  }
 }
 
 /** Only a script's net effect is carried out, and a subscription cannot move. Returns whether it stood before. */
@@ -147,14 +167,14 @@ export function dropMember(session: Session, member: Member, at: Place): void {
   if (!member.rule) throw notScripted(at, member);
   definition.rules = definition.rules!.flatMap((rule) => {
     const tables = membersOfRule(session, definition, rule);
-    const isConverted = isPattern(rule) && !rule.name && !hasGivenName(member) && session.world.catalogs.size === 0;
+    const isConverted = isPattern(rule) && !rule.name && !hasGivenName(member) && session.catalogs.size === 0;
     if (!isConverted && !tables.some((table) => table.id === id)) return [rule];
     return tables.length === 1 ? [] : [{ ...rule, except: [...(rule.except ?? []), formatTableName(source)] }];
   });
 }
 
 export function setState(session: Session, statement: Statement): void {
-  if (session.world.catalogs.size === 0) {
+  if (session.catalogs.size === 0) {
     session.note(statement.at, `${statement.words} is passed over, since the file holds no run state.`);
     return;
   }

@@ -1,8 +1,7 @@
 import { groupNode } from '../changes/trail.ts';
 import { loopingMaps, type QueueMapConfig } from '../config/config.ts';
 import type { Connections } from '../control/connections.ts';
-import { controlVersion } from '../control/migrate.ts';
-import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
+import type { StoredSubscription } from '../control/targets.ts';
 import { FILE_OWNER, SCRIPT_OWNER } from '../model/owners.ts';
 import { formatTableName } from '../model/table.ts';
 import { listUserTables } from '../schema/resolve-tables.ts';
@@ -10,7 +9,7 @@ import { type Circle, judgeCircles, traceCircles, type Verdict } from '../topolo
 import { findHops, type Hop, hasTable, type Site } from '../topology/hops.ts';
 import type { SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
-import { type MapSurvey, ruleOf } from './survey.ts';
+import { type MapSurvey, ruleOf, surveyTarget } from './survey.ts';
 
 /** What setup knows of the queue maps whose changes could come back to them. */
 export class Loops {
@@ -39,7 +38,7 @@ export class Loops {
           db: control.session,
           tables: await listUserTables(control.session, control.schema),
         });
-      const stored = (await controlVersion(control, 'target')) > 0 ? await readSubscriptions(control, map.queue) : [];
+      const { subscriptions: stored } = await surveyTarget(control, map);
       const others = stored
         .filter(({ definedBy }) => definedBy !== FILE_OWNER && definedBy !== SCRIPT_OWNER)
         .map(ruleOf);

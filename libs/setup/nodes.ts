@@ -12,13 +12,13 @@ import { surveySource } from './survey.ts';
 
 /**
  * Every database on a loop gets its installation before anything is written to it, so that all of that is marked as
- * replicated. Those of the first stage get theirs with that.
+ * replicated. Those that are `deferred` get theirs with their own stage.
  */
 export async function planNodes(
   connections: Connections,
   plan: Plan,
   loops: Loops,
-  firstStage: string[],
+  deferred: string[],
   options: SetupOptions,
 ) {
   for (const name of loops.sites.keys()) {
@@ -29,7 +29,7 @@ export async function planNodes(
         problem: 'It is being loaded, and those rows would be sent back.',
         remedy: 'Add the way back once `qrelay wait` has succeeded.',
       });
-    if (!installation?.released && !firstStage.includes(name) && options.side !== 'target')
+    if (!installation?.released && !deferred.includes(name) && options.side !== 'target')
       installation = await planSourceLog(plan, connections.config, source, []);
     if (installation) loops.nodes.set(name, installation.id);
   }

@@ -26,6 +26,16 @@ export class Plan {
       this.problems.set(`${place}: ${problem}`, { problem: `${place}: ${problem}`, remedy });
   }
 
+  /** SQL that both plans hold for one database, such as that for its control tables, is kept once. */
+  append(other: Plan): this {
+    const identity = ({ place, sql }: PlannedStep) => JSON.stringify([place, sql]);
+    const held = new Set(this.steps.filter(({ sql }) => sql.length > 0).map(identity));
+    this.steps.push(...other.steps.filter((step) => !held.has(identity(step))));
+    this.notices.push(...other.notices.filter((notice) => !this.notices.includes(notice)));
+    for (const [key, problem] of other.problems) this.problems.set(key, problem);
+    return this;
+  }
+
   get isRefused(): boolean {
     return this.problems.size > 0;
   }

@@ -32,6 +32,13 @@ export interface SourceSurvey {
   tables: ListedTable[];
 }
 
+export interface TargetSurvey {
+  control: Control<Database>;
+  isSetUp: boolean;
+  queue?: ReceiveQueue;
+  subscriptions: StoredSubscription[];
+}
+
 export interface WantedTable {
   name: string;
   rule: SubscriptionRule;
@@ -58,7 +65,7 @@ export interface MapSurvey {
   map: QueueMapConfig;
   tables: WantedTable[];
   sent?: SendQueue;
-  target?: { control: Control<Database>; isSetUp: boolean; queue?: ReceiveQueue; subscriptions: StoredSubscription[] };
+  target?: TargetSurvey;
 }
 
 /** Undefined where only the target is being set up and the source's URL is not at hand. */
@@ -133,7 +140,7 @@ export function ruleOf(stored: StoredSubscription): SubscriptionRule {
   return subscriptionSchema.strip().parse({ ...rules, ...reshapingOf(reshaping), ...names });
 }
 
-async function surveyTarget(control: Control<Database>, { queue }: QueueMapConfig): Promise<MapSurvey['target']> {
+export async function surveyTarget(control: Control<Database>, { queue }: QueueMapConfig): Promise<TargetSurvey> {
   if ((await controlVersion(control, 'target')) === 0) return { control, isSetUp: false, subscriptions: [] };
   return {
     control,

@@ -148,6 +148,9 @@ test('filters, mappings, target types and names take effect', async () => {
     'broker',
     `${SHOP}; ALTER TABLE orders ADD secret text; INSERT INTO orders VALUES (200, 1, 's')`,
   );
+  await flow.target.query(`CREATE SCHEMA log; CREATE TABLE log.calls (at serial, call text);
+    CREATE PROCEDURE log.take(INOUT op int, sent text, lsn bytea, at timestamp, xid int, id int, n int) LANGUAGE plpgsql AS
+      $$ BEGIN INSERT INTO log.calls (call) VALUES (format('%s %s %s %s', op, xid, id, n)); op := 0; END $$`);
   flow.configure({ databases: DATABASES });
   await run(
     flow,
@@ -156,6 +159,7 @@ test('filters, mappings, target types and names take effect', async () => {
       (SUBNAME SMALL ORDERS OPTIONS SEARCH CONDITION "WHERE :ID < 100" SUPPRESS DELETES Y
         TARGET NAME SMALL TRGCOLS EXCLUDE (SECRET) EXPRESSION (":N * 2" TARGET TWICE) KEYS (ID)),
       (SUBNAME HISTORY ORDERS OPTIONS CHANGE CONDITION "$OPERATION IN 'D'" TARGET NAME HISTORY TYPE CCD CONDENSED OFF COMPLETE OFF),
+      (SUBNAME CALLED ORDERS HAS LOAD PHASE N TARGET NAME LOG.TAKE TYPE STOREDPROC TRGCOLS INCLUDE (ID, N)),
       (SRC NAME LIKE "%TS"), (SRC NAME LIKE "%S" TARGET TABLE OWNER REST);
     DROP QSUB (SUBNAME PUBLIC.ORDERS USING REPLQMAP m);
     CREATE PUBQMAP p USING SENDQ "${flow.map}.events"; CREATE PUB USING PUBQMAP p (PUBNAME ORDER-FEED ORDERS SEARCH CONDITION ":ID = 2");`,
@@ -171,7 +175,18 @@ test('filters, mappings, target types and names take effect', async () => {
   );
   await run(flow, 'START QSUB SUBNAME small');
   await flow.wait();
-  expect(await flow.target.tables()).toEqual(['public.history', 'public.parts', 'public.small', 'rest.notes']);
+  expect(await flow.target.tables()).toEqual([
+    'log.calls',
+    'public.history',
+    'public.parts',
+    'public.small',
+    'rest.notes',
+  ]);
+  expect(await flow.target.column('SELECT call FROM log.calls ORDER BY at')).toEqual([
+    '16  2 4',
+    '16  300 1',
+    '64 1  ',
+  ]);
   expect(await flow.target.rows('small')).toEqual(['(1,0,0)', '(2,4,8)']);
   expect(await flow.target.column('SELECT id || ibmsnap_operation FROM history')).toEqual(['1D']);
   const rows = (await takeMessages(flow, `${flow.map}.events`)).flatMap(

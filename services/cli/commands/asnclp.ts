@@ -7,9 +7,10 @@ import { Connections } from '../../../libs/control/connections.ts';
 import { messageOf, UsageError } from '../../../libs/model/errors.ts';
 import { planAdoption } from '../../../libs/operations/adopt.ts';
 import { exportSettings } from '../../../libs/operations/export.ts';
+import type { Plan } from '../../../libs/setup/plan.ts';
 import { printNote, writtenConfigOf } from '../options.ts';
 import { confirm, print } from '../output.ts';
-import { carryOut, printStep, REPLACE_ROWS } from './setup.ts';
+import { carryOut, printStep, REPLACE_ROWS, runStages } from './setup.ts';
 
 interface ScriptFlags {
   dryRun?: boolean;
@@ -37,38 +38,31 @@ async function convert(file: string, command: Command): Promise<void> {
   printYaml(settings);
 }
 
+async function askFirst(plan: Plan, question: string, note: (notice: string) => void): Promise<void> {
+  plan.notices.forEach(note);
+  plan.throwIfRefused();
+  plan.steps.forEach(printStep);
+  if (plan.steps.length > 0) await confirm(question);
+}
+
 async function run(file: string, { dryRun, yes, replaceRows }: ScriptFlags, command: Command): Promise<void> {
   const { readScript, planScript, loginsOf, withLogins, withoutLogins } = await loadAsnclp();
   const script = readScript(file);
   const given = writtenConfigOf(command);
   const logins = loginsOf(script);
-  const note = (notice: string) => printNote(withoutLogins(notice, logins));
+  // A plan that is shown first and then run has its notices twice.
+  const noted = new Set<string>();
+  const note = (notice: string) => {
+    if (!noted.has(notice)) printNote(withoutLogins(notice, logins));
+    noted.add(notice);
+  };
 
   await Connections.use(withLogins(fileAlone(given), logins), async (connections) => {
-    const { stages, closing, question } = await planScript(connections, given, script, replaceRows);
+    const { preview, stages, question } = await planScript(connections, given, script, replaceRows);
     script.notes.list().forEach(printNote);
-    closing.throwIfRefused();
-    let steps = closing.steps.length;
-    let count = 0;
-    for await (const plan of stages) {
-      const isFirst = count++ === 0;
-      if (dryRun && !isFirst && plan.isRefused) {
-        note('Maps that read what other maps write can be planned only once those are set up.');
-        break;
-      }
-      plan.notices.forEach(note);
-      plan.throwIfRefused();
-      steps += plan.steps.length;
-      if (question && isFirst && steps > 0 && !yes && !dryRun) {
-        [...plan.steps, ...closing.steps].forEach(printStep);
-        await confirm(question);
-      }
-      if (dryRun) plan.steps.forEach(printStep);
-      else await plan.run(printStep);
-    }
-    if (dryRun) closing.steps.forEach(printStep);
-    else await closing.run(printStep);
-    print(steps === 0 ? 'Nothing to do.' : dryRun ? 'This was a dry run: nothing was changed.' : 'Done.');
+    if (dryRun) return carryOut(await preview(), { dryRun, note });
+    if (question && !yes) await askFirst(await preview(), question, note);
+    await runStages(stages, note);
   }).catch((error) => {
     throw error instanceof UsageError ? error : new Error(withoutLogins(messageOf(error), logins));
   });

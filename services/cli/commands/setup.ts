@@ -8,10 +8,10 @@ import { findPublication, findPublishedTable } from '../../../libs/operations/pu
 import type { RefreshOptions } from '../../../libs/operations/refresh.ts';
 import { planRefresh } from '../../../libs/operations/refresh.ts';
 import type { Plan, PlannedStep } from '../../../libs/setup/plan.ts';
-import { planSetup } from '../../../libs/setup/setup.ts';
+import { planSetup, previewSetup } from '../../../libs/setup/setup.ts';
 import { planTeardown } from '../../../libs/setup/teardown.ts';
-import { sideOption, withConnections } from '../options.ts';
-import { confirm, print, printError } from '../output.ts';
+import { printNote, sideOption, withConnections } from '../options.ts';
+import { confirm, print } from '../output.ts';
 import { runDiff, withConditions } from './diff.ts';
 
 export const REPLACE_ROWS = ['--replace-rows', 'let new subscriptions empty target tables that hold rows'] as const;
@@ -19,19 +19,34 @@ export const REPLACE_ROWS = ['--replace-rows', 'let new subscriptions empty targ
 export const printStep = ({ place, summary }: PlannedStep) => summary && print(`${place}: ${summary}`);
 
 /** Printed whatever the problems, since a DBA running it is how most of them are mended. */
-function printSql({ steps }: Plan): void {
-  for (const { place, summary, sql } of steps.filter((step) => step.sql.length > 0)) {
-    process.stdout.write(
-      `-- ${`${place}: ${summary}`.replace(/\p{Cc}/gu, ' ')}\n${sql.map((statement) => `${statement};\n`).join('')}\n`,
-    );
+function printSql(plan: Plan): void {
+  // The two sides' control tables in one database share their schema and the table of their versions.
+  const created = new Set<string>();
+  for (const { place, summary, sql } of plan.steps.filter((step) => step.sql.length > 0)) {
+    const statements = sql.filter((statement) => !created.has(`${place} ${statement}`));
+    for (const statement of sql) if (statement.startsWith('CREATE ')) created.add(`${place} ${statement}`);
+    const heading = `${place}: ${summary}`.replace(/\p{Cc}/gu, ' ');
+    process.stdout.write(`-- ${heading}\n${statements.map((statement) => `${statement};\n`).join('')}\n`);
   }
+  plan.notices.forEach(printNote);
+  plan.throwIfRefused();
+}
+
+export async function runStages(stages: AsyncIterable<Plan>, note = printNote): Promise<void> {
+  let steps = 0;
+  for await (const plan of stages) {
+    plan.notices.forEach(note);
+    await plan.run(printStep);
+    steps += plan.steps.length;
+  }
+  print(steps === 0 ? 'Nothing to do.' : 'Done.');
 }
 
 export async function carryOut(
   plan: Plan,
-  { dryRun, question }: { dryRun?: boolean; question?: string },
+  { dryRun, question, note = printNote }: { dryRun?: boolean; question?: string; note?: typeof printNote },
 ): Promise<void> {
-  for (const notice of plan.notices) printError(`Note: ${notice}`);
+  plan.notices.forEach(note);
   plan.throwIfRefused();
   if (plan.steps.length === 0) return print('Nothing to do.');
   if (dryRun || question) plan.steps.forEach(printStep);
@@ -96,15 +111,9 @@ export function addSetupCommands(program: Command): void {
         if (connections.config.installation !== FILE_INSTALLATION) {
           throw new UsageError('setup needs a file.', '`qrelay replicate` sets itself up, and takes --prune too.');
         }
-        let stages = 0;
-        for await (const plan of planSetup(connections, options)) {
-          if (stages++ > 0 && plan.isRefused && (options.dryRun || options.printSql)) {
-            return printError('Note: maps that read what other maps write can be planned only once those are set up.');
-          }
-          if (options.printSql) printSql(plan);
-          if (options.printSql) plan.throwIfRefused();
-          else await carryOut(plan, options);
-        }
+        if (options.printSql) printSql(await previewSetup(connections, options));
+        else if (options.dryRun) await carryOut(await previewSetup(connections, options), options);
+        else await runStages(planSetup(connections, options));
       }),
     );
 
