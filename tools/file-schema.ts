@@ -18,7 +18,6 @@ export function fileSettings(): Setting {
     override({ zodSchema, jsonSchema }) {
       const { def } = zodSchema._zod;
       if (def.type === 'default') jsonSchema.default = def.defaultValue;
-      if (def.type === 'string' && def.coerce) jsonSchema.shortForms = ['number'];
       if (def.type !== 'pipe') return;
       if (def.in._zod.def.type !== 'transform') {
         // The second stage may take less than the first, which alone has been described.

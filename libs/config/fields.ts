@@ -5,7 +5,7 @@ import { parseTablePattern } from './table-pattern.ts';
 /** Text that stands for a number or a truth value, as it does when it comes from the environment. */
 export const count = (min: number, max: number) =>
   z.preprocess(
-    (value) => (typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value),
+    (value) => (typeof value === 'string' && /^\+?\d+(\.0*)?$/.test(value) ? Number(value) : value),
     z.int().min(min).max(max),
   );
 export const flag = z.preprocess(

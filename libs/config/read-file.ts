@@ -6,22 +6,12 @@ import type { Config } from './config.ts';
 import { type Environment, substitute, unsetVariables } from './environment.ts';
 import { type ConfigFile, configSchema } from './schema.ts';
 import { schemaFaults } from './schema-faults.ts';
+import { isSecretAt } from './secrets.ts';
 import { readTextFile } from './text-file.ts';
-import { parseYaml } from './yaml-document.ts';
+import { parseYaml, pathOf } from './yaml-document.ts';
 
 export const DEFAULT_FILE = 'qrelay.yaml';
 export const FILE_INSTALLATION = 'default';
-export const SECRET_KEYS = new Set<unknown>([
-  'broker',
-  'redis',
-  'kafka',
-  'url',
-  'smtp',
-  'webhook',
-  'token',
-  'password',
-  'maskKey',
-]);
 
 export type Settings = Record<string, unknown>;
 
@@ -87,14 +77,10 @@ function toValue(document: Document, file: string): Settings {
 /** Fills in variables everywhere but in URLs and other secrets, which are read only by the processes that use them. */
 function substituteSettings(document: Document, environment: Environment): { offset: number; name: string }[] {
   const unset: { offset: number; name: string }[] = [];
-  const databases = document.get('databases');
   visit(document, {
-    Pair(_key, pair, ancestors) {
-      const isSecret = isScalar(pair.key) && (SECRET_KEYS.has(pair.key.value) || ancestors.at(-1) === databases);
-      return isSecret && isScalar(pair.value) ? visit.SKIP : undefined;
-    },
-    Scalar(_key, node) {
-      if (typeof node.value !== 'string') return;
+    Scalar(role, node, ancestors) {
+      if (typeof node.value !== 'string' || !node.value.includes('${')) return;
+      if (role !== 'key' && isSecretAt(pathOf(node, ancestors))) return;
       for (const name of unsetVariables(node.value, environment)) unset.push({ offset: node.range?.[0] ?? 0, name });
       node.value = substitute(node.value, environment);
     },

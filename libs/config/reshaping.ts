@@ -1,14 +1,18 @@
 import { z } from 'zod';
 import { count, flag, word } from './fields.ts';
 
-const column = z.coerce.string().min(1).max(255);
+/** Text that may look like a number or a truth value. */
+const text = (maxLength: number) =>
+  z.preprocess(
+    (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
+    z.string().min(1).max(maxLength),
+  );
+const column = text(255);
 const columns = z.array(column).min(1).max(2000);
-const expression = z.preprocess(
-  (value) => (typeof value === 'number' || typeof value === 'boolean' ? String(value) : value),
-  z.string().min(1).max(65_536),
-);
+const perColumn = <Value extends z.ZodType>(value: Value) => z.record(z.string().min(1).max(255), value);
+const expression = text(65_536);
 const sqlType = z.string().min(1).max(100);
-/** YAML would round a long number, so one that is not a safe integer or a short decimal must be quoted. */
+/** A long number that comes as JSON may have been rounded, so it must be quoted. */
 const literal = z.preprocess(
   (value) =>
     typeof value === 'boolean' || (typeof value === 'number' && /^-?[\d.]{1,15}$/.test(String(value)))
@@ -49,10 +53,10 @@ export const selectionSettings = {
     .describe('Sends only these. Loads do not heed it'),
   columns: columns.optional().describe('Sends only these columns'),
   excludeColumns: columns.optional().describe('Sends all columns but these'),
-  mask: z.record(column, mask).optional().describe('For each column, what is sent in place of its value'),
+  mask: perColumn(mask).optional().describe('For each column, what is sent in place of its value'),
   skipUnchanged: flag.optional().describe('Leaves out updates that change no selected column'),
   ignoreMarked: z
-    .array(z.coerce.string().min(1).max(200))
+    .array(text(200))
     .min(1)
     .optional()
     .describe('Leaves out the changes that follow one of these marks in their transaction'),
@@ -68,21 +72,15 @@ const computed = z.preprocess(
 
 /** What apply makes of a row. */
 export const mappingSettings = {
-  rename: z
-    .record(column, z.union([z.null(), column]))
+  rename: perColumn(z.union([z.null(), column]))
     .optional()
     .describe('For each column, its name at the target. `null` drops it'),
-  cast: z.record(column, sqlType).optional().describe('For each column, the SQL type to convert it to'),
-  defaults: z
-    .record(column, literal)
+  cast: perColumn(sqlType).optional().describe('For each column, the SQL type to convert it to'),
+  defaults: perColumn(literal)
     .optional()
     .describe('For each column, what replaces NULL. A new name adds a constant column'),
-  derive: z
-    .record(column, computed)
-    .optional()
-    .describe('Columns to add or replace. An expression alone will do for each'),
-  translate: z
-    .record(column, z.record(z.string(), literal))
+  derive: perColumn(computed).optional().describe('Columns to add or replace. An expression alone will do for each'),
+  translate: perColumn(z.record(z.string(), literal))
     .optional()
     .describe('For each column, values and what replaces them'),
   byType: z
@@ -116,11 +114,8 @@ export const mappingSettings = {
     .describe('For `type: ccd`'),
   summary: z
     .strictObject({
-      groupBy: z
-        .record(column, computed)
-        .describe('The columns that tell groups apart. An expression alone will do for each'),
-      sum: z
-        .record(column, computed)
+      groupBy: perColumn(computed).describe('The columns that tell groups apart. An expression alone will do for each'),
+      sum: perColumn(computed)
         .default({})
         .describe('The columns that hold totals. An expression alone will do for each'),
       count: column.default('row_count').describe("The column that counts a group's rows"),

@@ -1,16 +1,17 @@
 import type { Reshaping } from '../model/reshaping.ts';
 import type { Fault } from './build.ts';
 import type { ConfigFile } from './schema.ts';
-import { chooserOf, type TableChoice } from './table-pattern.ts';
+import { chooserOf, parseTablePattern, type TableChoice } from './table-pattern.ts';
 
-type Rule = TableChoice & Reshaping & { name?: string; load?: string; refreshOnly?: boolean };
+type Rule = TableChoice & Reshaping & { name?: string; load?: string; definedBy?: string };
 
 const TYPE_KEYS = ['audit', 'ccd', 'summary', 'consolidate'] as const;
 const COLUMN_KEYS = ['rename', 'cast', 'defaults', 'derive', 'translate', 'byType', 'key'] as const;
+const WITHHOLDING_KEYS = ['mask', 'columns', 'excludeColumns', 'where'] as const;
 
 /** Settings of one rule that do not go together. Each is the key at fault, and what to do. */
 export function ruleFaults(rule: Rule): [key: string, message: string][] {
-  const { type = 'table', summary } = rule;
+  const { type = 'table', summary, origin } = rule;
   const chooser = chooserOf(rule);
   const stray = TYPE_KEYS.find((key) => rule[key] !== undefined && type !== key);
   const unused = type === 'summary' && COLUMN_KEYS.find((key) => rule[key] !== undefined);
@@ -43,10 +44,11 @@ export function ruleFaults(rule: Rule): [key: string, message: string][] {
       `\`type: ${type}\` has no conflicts to settle. Remove this.`,
     ],
     [
-      rule.origin && (type === 'procedure' || type === 'consolidate'),
+      origin && (type === 'procedure' || type === 'consolidate'),
       'origin',
       `\`type: ${type}\` has no rows of its own. Remove this.`,
     ],
+    [origin && 'from' in origin && BigInt(origin.from) > BigInt(origin.to), 'origin', 'from is above to. Swap them.'],
     [
       rule.load === 'external' && /^(audit|procedure|summary)$/.test(type),
       'load',
@@ -54,6 +56,22 @@ export function ruleFaults(rule: Rule): [key: string, message: string][] {
     ],
   ];
   return checks.filter(([failed]) => failed).map(([, key, message]) => [key, message]);
+}
+
+/** The first match wins, so a pattern above a rule would send all that the rule is there to keep back. */
+function shadowFaults(rule: Rule, patternsAbove: Rule[]): [key: string, message: string][] {
+  const key = WITHHOLDING_KEYS.find((one) => rule[one] !== undefined);
+  const own = parseTablePattern(rule.table);
+  if (!key || !own || rule.name || (rule.match ?? 'glob') !== 'glob') return [];
+  // No catalog is at hand, so the usual default schema stands in. Moving a rule up does no harm if it is another.
+  const table = { schema: own.schema?.text ?? 'public', name: own.name.text };
+  const isWild = chooserOf(rule)?.isWild;
+  const winner = patternsAbove.find(
+    (other) => !(isWild && other.except) && chooserOf(other)!.choose([table], 'public').length > 0,
+  );
+  return winner
+    ? [[key, `this would have no effect, since "${winner.table}" matches first. Move this rule above that one.`]]
+    : [];
 }
 
 export function allRuleFaults(file: ConfigFile): Fault[] {
@@ -69,7 +87,12 @@ export function allRuleFaults(file: ConfigFile): Fault[] {
       rules: tables as Rule[],
     })),
   ];
-  return lists.flatMap(({ path, rules }) =>
-    rules.flatMap((rule, i) => ruleFaults(rule).map(([key, message]) => ({ path: [...path, i, key], message }))),
-  );
+  return lists.flatMap(({ path, rules }) => {
+    const patterns: Rule[] = [];
+    return rules.flatMap((rule, i) => {
+      const faults = [...ruleFaults(rule), ...shadowFaults(rule, patterns)];
+      if (!rule.name && !rule.definedBy && chooserOf(rule)?.isWild) patterns.push(rule);
+      return faults.map(([key, message]) => ({ path: [...path, i, key], message }));
+    });
+  });
 }

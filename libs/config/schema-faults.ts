@@ -44,5 +44,5 @@ function keysAt(path: Path): string[] {
   for (const step of path) {
     node = (node.properties?.[String(step)] ?? node.items ?? node.additionalProperties) as typeof node;
   }
-  return Object.keys(node.properties ?? {});
+  return [...new Set((node.anyOf ?? [node]).flatMap(({ properties }) => Object.keys(properties ?? {})))];
 }

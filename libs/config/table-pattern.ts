@@ -95,10 +95,21 @@ export function chooserOf({ table, match = 'glob', except = [] }: TableChoice): 
   return {
     ...own,
     choose(tables, defaultSchema) {
-      const left = new Set(excluded.flatMap((one) => one!.choose(tables, defaultSchema)));
-      return own.choose(tables, defaultSchema).filter((one) => !left.has(one));
+      const chosen = own.choose(tables, defaultSchema);
+      if (excluded.length === 0) return chosen;
+      // An exception that names no schema holds in each that the rule reaches.
+      const left = new Set(
+        [...bySchema(chosen)].flatMap(([schema, some]) => excluded.flatMap((one) => one!.choose(some, schema))),
+      );
+      return chosen.filter((one) => !left.has(one));
     },
   };
+}
+
+function bySchema<T extends TableName>(tables: T[]): Map<string, T[]> {
+  const groups = new Map(tables.map(({ schema }): [string, T[]] => [schema, []]));
+  for (const table of tables) groups.get(table.schema)!.push(table);
+  return groups;
 }
 
 function byPattern(text: string, match: 'glob' | 'like'): TableChooser | undefined {

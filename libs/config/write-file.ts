@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { redact } from '../runtime/redact.ts';
-import { SECRET_KEYS, type Settings } from './read-file.ts';
+import type { Settings } from './read-file.ts';
+import { isSecretAt } from './secrets.ts';
 
 /** These may stand in a file as long as they hold no password. Any other secret is one as a whole. */
 const SERVER_URL = /^(?!https?:)\w+:\/\//i;
@@ -23,11 +24,6 @@ export function toYaml(settings: Settings): { yaml: string; variables: string[] 
   };
   return { yaml: stringify(hide(settings, []), { lineWidth: 0, aliasDuplicateObjects: false }), variables };
 }
-
-/** Within a rule, such a key is a column's name. */
-const isSecretAt = (path: string[]) =>
-  (path[0] === 'databases' && path.length === 2) ||
-  (SECRET_KEYS.has(path.at(-1)) && !['subscriptions', 'tables'].includes(path[2] ?? ''));
 
 function holdsPassword(url: string): boolean {
   const literal = url.replace(/:\$\{\w+\}@/, '@').replace(/\w+=\$\{\w+\}/g, '');

@@ -1,4 +1,5 @@
 import { parse as parseArray } from 'postgres-array';
+import { daysOf } from '../expressions/values/calendar.ts';
 import type { ColumnType } from '../model/table.ts';
 import { isOnCalendar } from '../model/time.ts';
 import { jsonWriterOf } from './json-values.ts';
@@ -8,15 +9,11 @@ const MICROS_PER_DAY = 86_400_000_000n;
 const DATE = /^(\d+)-(\d\d)-(\d\d)/;
 const TIME = /(\d+):(\d\d):(\d\d)(?:\.(\d+))?/;
 
-/** Days since 1970 in the proleptic Gregorian calendar, counted in years that start in March. */
-function daysOf(text: string): bigint | undefined {
+function daysIn(text: string): bigint | undefined {
   const [, written, month = 0, day = 0] = DATE.exec(text)?.map(Number) ?? [];
   if (written === undefined) return undefined;
-  const signed = text.endsWith('BC') ? 1 - written : written;
-  if (!isOnCalendar(signed, month, day)) return undefined;
-  const year = signed - Number(month <= 2);
-  const leapDays = Math.floor(year / 4) - Math.floor(year / 100) + Math.floor(year / 400);
-  return BigInt(365 * year + leapDays + Math.floor((153 * ((month + 9) % 12) + 2) / 5) + day - 719_469);
+  const year = text.endsWith('BC') ? 1 - written : written;
+  return isOnCalendar(year, month, day) ? BigInt(daysOf(year, month, day)) : undefined;
 }
 
 function microsOf(text: string): bigint {
@@ -57,12 +54,12 @@ export function debeziumWriterOf(column: ColumnType): ValueWriter {
     case 'binary':
       return converting((text) => `"${Buffer.from(text.slice(2), 'hex').toString('base64')}"`);
     case 'date':
-      return converting(daysOf);
+      return converting(daysIn);
     case 'time':
       return converting((text) => ((text.startsWith('-') ? -1n : 1n) * microsOf(text)) / unit);
     case 'timestamp':
       return converting((text) => {
-        const days = daysOf(text);
+        const days = daysIn(text);
         return days === undefined ? undefined : (days * MICROS_PER_DAY + microsOf(text)) / unit;
       });
     case 'timestamptz':

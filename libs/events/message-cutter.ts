@@ -24,8 +24,10 @@ export interface Contents {
   tombstone?: boolean;
 }
 
-interface Waiting extends Contents {
+interface Whole extends Contents {
   text: string;
+  /** An announcement has an id of its own, and is no item. */
+  id?: string;
 }
 
 /**
@@ -37,8 +39,10 @@ export class MessageCutter {
   private readonly body: Body = { out: new ByteWriter(), items: 0, marks: [] };
   private contents: Contents = { kind: 'changes' };
   private readonly layouts = new Map<string, Layout>();
-  /** Messages that are one item each, and follow the body. */
-  private waiting: Waiting[] = [];
+  /** Whole messages that follow the body. */
+  private waiting: Whole[] = [];
+  /** The body has items of a table whose layout has changed since, so nothing may join it or pass it. */
+  private isOutdated = false;
   private transaction?: Transaction;
   private previous: Position;
   private sentItems = 0;
@@ -67,7 +71,7 @@ export class MessageCutter {
     describe?: () => Contents,
   ): boolean {
     const { body } = this;
-    const follows = body.items > 0 && !this.options.itemPerMessage && this.waiting.length === 0;
+    const follows = body.items > 0 && !this.options.itemPerMessage && !this.isOutdated && this.waiting.length === 0;
     if (follows && this.tryWriting(write)) return this.accept(layout, describe);
     if (body.items > 0 || this.waiting.length > 0) this.sendHeld(false);
     this.transaction = transaction;
@@ -81,20 +85,17 @@ export class MessageCutter {
     this.waiting.push({ ...contents, text });
   }
 
-  /** Makes way for an announcement, if the items held were written in another layout of that table. */
+  /** Says that a table's layout has changed. The items held stay, since the next may be left out and they be the last. */
   relayOut(layout: Layout): void {
-    if ((this.layouts.get(layout.subscription) ?? layout).version !== layout.version) this.sendHeld(false);
+    if ((this.layouts.get(layout.subscription) ?? layout).version !== layout.version) this.isOutdated = true;
   }
 
-  /** Sends a message that is no item, ahead of the items held. It may be sent any number of times. */
+  /** Sends a message that is no item, ahead of the items held unless they are outdated. It may be sent any number of times. */
   announce(transaction: Transaction, text: string, layout: Layout, number: number): void {
     const id = `schema-${layout.version}-${number}`;
-    this.send(
-      transaction,
-      Buffer.from(text),
-      { kind: 'schema', layout },
-      { items: 0, last: false, versions: layout.version, id },
-    );
+    const message = { kind: 'schema', layout, text, id };
+    if (this.isOutdated) this.waiting.push(message);
+    else this.sendWhole(transaction, message, false);
   }
 
   heartbeat(transaction: Transaction, text: string): void {
@@ -147,17 +148,17 @@ export class MessageCutter {
       const contents = { ...this.contents, kind: isSnapshot ? 'snapshot' : 'changes' };
       this.send(transaction, message, contents, { items: body.items, last: isLast && waiting.length === 0, versions });
     }
-    for (const item of waiting) {
-      this.send(transaction, Buffer.from(item.text), item, {
-        items: 1,
-        last: isLast && item === waiting.at(-1),
-        versions: item.layout!.version,
-      });
-    }
+    for (const message of waiting) this.sendWhole(transaction, message, isLast && message === waiting.at(-1));
     body.out.drop();
     body.items = body.marks.length = 0;
     this.layouts.clear();
     this.waiting = [];
+    this.isOutdated = false;
+  }
+
+  private sendWhole(transaction: Transaction, message: Whole, last: boolean): void {
+    const { text, layout, id } = message;
+    this.send(transaction, Buffer.from(text), message, { items: id ? 0 : 1, last, versions: layout!.version, id });
   }
 
   private send(

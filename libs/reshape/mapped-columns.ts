@@ -17,7 +17,7 @@ import {
   readerOf,
   TEXT,
   typeOf,
-  withoutPadding,
+  unpadded,
 } from './output.ts';
 import type { Toolbox } from './toolbox.ts';
 
@@ -31,6 +31,15 @@ export interface Surroundings {
 
 /** Kinds whose values only their own engine can read. */
 const isOpaque = ({ kind }: ColumnType) => kind === 'other' || kind === 'enum' || kind === 'xml';
+
+const NUMBER: ColumnType = { type: 'numeric', kind: 'decimal' };
+/** How the values that `translate` lists are read. No column's scale rounds them. */
+const LISTED_AS: Partial<Record<ColumnType['kind'], ColumnType>> = {
+  boolean: { type: 'boolean', kind: 'boolean' },
+  integer: NUMBER,
+  decimal: NUMBER,
+  float: NUMBER,
+};
 
 /** Makes the outputs that a mapping's settings describe. */
 export class ColumnMapper {
@@ -59,7 +68,7 @@ export class ColumnMapper {
       if (typeof name !== 'string' || name === UNNAMED) return [];
       let output: Output = { ...passed(column, i), name };
       const [translation, cast] = [translations.get(i), casts.get(i)];
-      if (translation) output = translated(output, translation);
+      if (translation) output = inSetting(`translate.${column.name}`, () => this.translated(output, translation));
       if (cast) return inSetting(`cast.${column.name}`, () => this.cast(output, cast));
       return translation ? this.fitted(output) : this.byType(output);
     });
@@ -99,6 +108,20 @@ export class ColumnMapper {
     const { parseType, converter } = this.around.tools.language;
     const type = parseType(name);
     return converted(output, type, converter(output.type, type));
+  }
+
+  /** A listed value stands for all that equal it, such as 01 for the integer 1. */
+  private translated(output: Output, table: Record<string, Value>): Output {
+    const { type } = output;
+    const spell = (value: string) => canonicalValue(value, type, type);
+    const readAs = LISTED_AS[type.kind];
+    const values = new Map(
+      Object.entries(table).map(([listed, to]) => [spell(readAs ? this.literal(listed, readAs)! : listed), to]),
+    );
+    return converted(output, TEXT, (value) => {
+      const to = values.get(spell(value));
+      return to === undefined ? unpadded(value, type) : to;
+    });
   }
 
   /** Text that the user wrote takes the type of the column that it goes to. */
@@ -155,18 +178,6 @@ export class ColumnMapper {
 export function typeRuleFor({ byType = {} }: Reshaping, { type, kind }: ColumnType) {
   const names = [type, type.replace(/\s*\(.*?\)/, ''), kind].map((name) => name.toLowerCase());
   return names.flatMap((name) => Object.entries(byType).filter(([key]) => key.toLowerCase() === name))[0];
-}
-
-function translated(output: Output, table: Record<string, Value>): Output {
-  const values = new Map(Object.entries(table));
-  const { type } = output;
-  const spell = (value: string) =>
-    type.kind === 'boolean' ? String(value === 't') : canonicalValue(value, type, type);
-  if (type.kind === 'decimal') for (const [from, to] of [...values]) values.set(spell(from), to);
-  return converted(output, TEXT, (value) => {
-    const key = values.has(value) ? value : spell(value);
-    return values.has(key) ? values.get(key)! : withoutPadding(value, type);
-  });
 }
 
 export async function surroundingsOf(

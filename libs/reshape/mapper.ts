@@ -3,7 +3,7 @@ import { DELETE, INSERT, OPERATION_NAMES, type Operation, TRUNCATE, UPDATE } fro
 import { onlyAppends } from '../model/reshaping.ts';
 import type { ChangeRecord } from '../wire/record-reader.ts';
 import { NULL, type RowCells, sameCell, UNSENT, valueAt } from '../wire/row-images.ts';
-import { ChangeRow, isRefresh } from './change-row.ts';
+import { ChangeRow, isRefresh, notLogged } from './change-row.ts';
 import type { Row, RowContext } from './exit-types.ts';
 import type { Mapping } from './mapping.ts';
 import { isUnsent } from './output.ts';
@@ -67,6 +67,9 @@ export class Mapper {
     const hasOld = row.cells.beforeRole !== 0;
     const isIn = operation !== DELETE && this.fill(cells.after, false, false);
     const wasIn = operation !== INSERT && (hasOld ? this.fill(cells.before, true, false) : isIn);
+    // An insert without a value that the log left out would make it NULL.
+    if (operation === UPDATE && isIn && !wasIn && cells.after.includes(UNSENT))
+      throw notLogged(this.mapping.outputs[cells.after.indexOf(UNSENT)]!.name);
     cells.beforeRole = wasIn ? row.cells.beforeRole : 0;
     cells.hasAfter = isIn;
     if (isIn || wasIn) emit(!wasIn ? INSERT : isIn ? UPDATE : DELETE, cells);

@@ -40,7 +40,7 @@ export function planMapping(
   const entry = { operation: 0, sequence: 0 };
   const outputs = rule.type === 'summary' ? summaryOutputs(rule, mapper) : mapper.outputs();
   const key = keyOutputs(rule, outputs, inputs, sourceKey).map(({ name }) => name);
-  if (rule.origin) inSetting('origin', () => addOrigin(rule.origin!, outputs, key, mapper));
+  if (rule.origin) inSetting('origin', () => addOrigin(rule.origin!, outputs, key, mapper, tools));
   const added =
     rule.type === 'audit' ? auditOutputs(entry) : rule.type === 'ccd' ? ccdOutputs(rule, outputs, entry) : [];
   outputs.push(...added.filter(({ name, isOptional }) => !isOptional || !target || findByName(target.columns, name)));
@@ -90,7 +90,13 @@ function keyOutputs(rule: Reshaping, outputs: Output[], inputs: ShapeColumn[], s
   return key;
 }
 
-function addOrigin(origin: Origin, outputs: Output[], key: string[], mapper: ColumnMapper): void {
+function addOrigin(
+  origin: Origin,
+  outputs: Output[],
+  key: string[],
+  mapper: ColumnMapper,
+  { language }: Toolbox,
+): void {
   if ('value' in origin) {
     outputs.push(mapper.constant(origin.column, origin.value));
     if (key.length > 0) key.push(origin.column);
@@ -104,9 +110,10 @@ function addOrigin(origin: Origin, outputs: Output[], key: string[], mapper: Col
       `${output.name} is not a whole number in the key.`,
       'Choose one that is, or give `value:` for a new column.',
     );
-  const [from, to] = [BigInt(origin.from), BigInt(origin.to)];
+  const { from, to } = origin;
+  const compare = language.compareValues({ type: 'numeric', kind: 'decimal' });
   outputs[at] = converted(output, output.type, (value) => {
-    if (BigInt(value) >= from && BigInt(value) <= to) return value;
+    if (compare(value, from) >= 0 && compare(value, to) <= 0) return value;
     throw fault('23514', `${output.name} lies outside this source's range, ${from} to ${to}`);
   });
 }

@@ -3,7 +3,7 @@ import type { Scope } from '../expressions/expression.ts';
 import { canonicalValue } from '../model/conversion.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import type { Mask, Reshaping } from '../model/reshaping.ts';
-import { computed, converted, type Output, TEXT, textOf, withoutPadding } from './output.ts';
+import { computed, converted, type Output, TEXT, textOf, unpadded } from './output.ts';
 import type { Toolbox } from './toolbox.ts';
 
 const hash = (key: string, text: string) => createHmac('sha256', key).update(text).digest('hex');
@@ -32,7 +32,7 @@ export function masked(output: Output, mask: Mask, scope: Scope, tools: Toolbox)
   const isFirst = 'keepFirst' in mask;
   const kept = isFirst ? mask.keepFirst : mask.keepLast;
   return converted(output, type.kind === 'text' && type.size ? textOf(type.size) : TEXT, (value) => {
-    const letters = [...withoutPadding(value, type)];
+    const letters = [...unpadded(value, type)];
     // A value that short would be shown whole.
     if (letters.length <= kept) return '*'.repeat(letters.length);
     return (isFirst ? letters.fill('*', kept) : letters.fill('*', 0, letters.length - kept)).join('');

@@ -1,5 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import type { Expression, Value } from '../expressions/expression.ts';
+import { withoutPadding } from '../expressions/values/text.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import { findByName } from '../model/names.ts';
 import { type ShapeColumn, UNNAMED } from '../model/shape.ts';
@@ -100,5 +101,4 @@ export function byColumn<T>(setting: string, entries: Record<string, T> | undefi
   );
 }
 
-export const withoutPadding = (value: string, { padded }: ColumnType) =>
-  padded ? value.replace(/(?<! ) +$/, '') : value;
+export const unpadded = (value: string, { padded }: ColumnType) => (padded ? withoutPadding(value) : value);

@@ -97,11 +97,16 @@ export class Selector {
     if (missing) throw notLogged(missing.name);
   }
 
-  private readonly isUnchanged = ({ compute, from }: Output): boolean => {
+  private readonly isSame = (input: number): boolean =>
+    sameCell(this.row.bytes, this.row.cells.before[input]!, this.row.cells.latest(input));
+
+  private readonly isUnchanged = (output: Output): boolean => {
     const { row } = this;
     if (row.cells.beforeRole !== OLD_IMAGE) return false;
-    if (compute) return compute(row.show(true)) === compute(row.show(false));
-    return sameCell(row.bytes, row.cells.before[from!]!, row.cells.latest(from!));
+    if (output.inputs.every(this.isSame)) return true;
+    const { compute } = output;
+    if (!compute || isUnsent(output, row.show(true))) return false;
+    return compute(row) === compute(row.show(false));
   };
 
   private write(role: number, outputs: Output[], operation: Operation): void {

@@ -6,7 +6,7 @@ import type { Reshaping } from '../model/reshaping.ts';
 import type { ColumnType } from '../model/table.ts';
 import type { ChangeRow } from './change-row.ts';
 import type { ColumnMapper } from './mapped-columns.ts';
-import { type Output, readerOf, textOf } from './output.ts';
+import { isUnsent, type Output, readerOf, textOf } from './output.ts';
 
 // The columns that each target type adds.
 
@@ -60,7 +60,8 @@ export function ccdOutputs({ ccd }: Reshaping, outputs: Output[], entry: Entry):
     const read = readerOf(output);
     return own(prefixed(ccd!.beforePrefix!, output.name), output.type, (row) => {
       if (entry.operation === INSERT || entry.operation === TRUNCATE) return null;
-      const old = read(row.show(true));
+      row.show(true);
+      const old = isUnsent(output, row) ? null : read(row);
       row.show(entry.operation === DELETE);
       return old;
     });

@@ -2,11 +2,9 @@ import { pathToFileURL } from 'node:url';
 import type { Config } from '../config/config.ts';
 import { DatabaseError } from '../engines/engine.ts';
 import type { Value } from '../expressions/expression.ts';
-import { loadExpressions } from '../expressions/load.ts';
+import { type Language, loadExpressions } from '../expressions/load.ts';
 import { messageOf, UsageError } from '../model/errors.ts';
 import type { Exit } from './exit-types.ts';
-
-export type Language = Awaited<ReturnType<typeof loadExpressions>>;
 
 /** What reshaping needs besides its rules. */
 export interface Toolbox {

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { parseConfig, readConfig } from '../../libs/config/read-file.ts';
-import { matchTables, parseTablePattern } from '../../libs/config/table-pattern.ts';
+import { chooserOf, matchTables, parseTablePattern } from '../../libs/config/table-pattern.ts';
+import { toYaml } from '../../libs/config/write-file.ts';
 import { UsageError } from '../../libs/model/errors.ts';
 import { formatTableName } from '../../libs/model/table.ts';
 import { redact } from '../../libs/runtime/redact.ts';
@@ -80,6 +81,57 @@ test('a bare CR ends a line too', () => {
   expect(parse(FILE.replaceAll('\n', '\r')).queueMaps).toEqual(parse(FILE).queueMaps);
 });
 
+const withRule = (...lines: string[]) => FILE + lines.map((line) => `        ${line}\n`).join('');
+const ruleOf = (text: string, environment = {}) => parse(text, environment).queueMaps[0].subscriptions[0];
+
+test('what looks like a number keeps its spelling', () => {
+  const rule = ruleOf(
+    withRule(
+      'defaults: { zip: 01234, release: 1.10, part: 12e3, rate: 0.10000000000000000555, ok: True }',
+      'derive: { id: 12345678901234567891 }',
+      'translate: { code: { 01: 007, 1: 7, 9007199254740993: 0x1F } }',
+      'okSqlStates: [2E000]',
+      '<<: { mask: { 007: { keepLast: 4.0 } } }',
+    ),
+  );
+  expect(rule).toMatchObject({
+    defaults: { zip: '01234', release: '1.10', part: '12e3', rate: '0.10000000000000000555', ok: 'True' },
+    derive: { id: { expression: '12345678901234567891' } },
+    translate: { code: { '01': '007', 1: '7', '9007199254740993': '0x1F' } },
+    okSqlStates: ['2E000'],
+    mask: { '007': { keepLast: 4 } },
+  });
+});
+
+test("a secret is known by its place, and not by a column's name", () => {
+  const hooks = ['${HOOK}', 'https://host/hunter2'];
+  const text = `${withRule('defaults:', '  url: ${SITE}')}alerts: { webhook: ${JSON.stringify(hooks)} }`;
+  expect(ruleOf(text, { SITE: 'north' }).defaults).toEqual({ url: 'north' });
+  expect(toYaml({ alerts: { webhook: hooks } })).toEqual({
+    yaml: 'alerts:\n  webhook:\n    - ${HOOK}\n    - ${ALERTS_WEBHOOK_2}\n',
+    variables: ['ALERTS_WEBHOOK_2'],
+  });
+});
+
+test('a mask may follow a pattern that leaves its table out, or have a name of its own', () => {
+  const after = (first: string, second: string) => `${FILE.replace('public.orders', first)}      - ${second}`;
+  for (const text of [
+    after('public.*\n        except: [users]', '{ table: users, mask: { pin: hash } }'),
+    after('sales.*', '{ table: users, mask: { pin: hash } }'),
+    after('public.*', '{ table: users, name: masked, mask: { pin: hash } }'),
+  ])
+    expect(parse(text).queueMaps[0].subscriptions).toHaveLength(2);
+});
+
+test.for([
+  ['glob', 'hr.*', 'pay*'],
+  ['like', 'hr.%', 'pay%'],
+  ['regex', 'hr\\..*', 'pay.*'],
+] as const)('an exception with no schema holds in the schema of its %s', ([match, table, except]) => {
+  const tables = ['people', 'payslips'].map((name) => ({ schema: 'hr', name }));
+  expect(chooserOf({ match, table, except: [except] }).choose(tables, 'public')).toEqual([tables[0]]);
+});
+
 const publication = (...lines: string[]) =>
   `${FILE}publications:\n  events:\n    source: shop\n    tables: [{ table: t }]\n${lines.map((line) => `    ${line}\n`).join('')}`;
 
@@ -104,6 +156,20 @@ test.each([
   [FILE.replace('ods: postgres', 'ods: "postgres'), /^q.yaml:\d+: /],
   [FILE.replace('public.orders', 'a.b.c'), /^q.yaml:9: .*write schema.table/],
   [FILE.replace('public.orders', '*.*'), /quotes around a value that starts with "\*"/],
+  [withRule('where: ! deleted'), /^q.yaml:10: .*"!"[\s\S]*quotes/],
+  [withRule('derive: { next: &CCID + 1 }'), /^q.yaml:10: .*&CCID[\s\S]*quotes/],
+  [withRule('translate: { who: { S: Smith, John } }'), /^q.yaml:10: .*comma[\s\S]*quotes/],
+  [withRule('cast: { total: decimal(12,2) }'), /^q.yaml:10: .*comma[\s\S]*quotes/],
+  [withRule('translate: { state: { null: unknown } }'), /^q.yaml:10: .*NULL[\s\S]*defaults/],
+  [withRule('origin: { value: north }'), /^q.yaml:10: .*column: NAME/],
+  [withRule('origin: { column: id, from: 9, to: 1 }'), /^q.yaml:10: .*from/],
+  [withRule('rename: { a: [b, c] }'), /^q.yaml:10: .*rename.a/],
+  [withRule('mask: { a: { keepLast: 1, with: x } }'), /^q.yaml:10: .*mask.a.*keepLast/],
+  [
+    `${FILE.replace('orders', '*')}      - { table: Users, mask: { pin: hash } }`,
+    /^q.yaml:10: .*mask: .*"public.\*".*Move/,
+  ],
+  [`${FILE.replace('public.orders', '"*.*"')}      - { table: hr.*, where: a = 1 }`, /^q.yaml:10: .*where: .*Move/],
   ['', /^q.yaml:1: databases: missing/],
 ])('a bad file is refused with its line and remedy, and without its password: %#', (text, message) => {
   expect(() => parse(text)).toThrow(UsageError);

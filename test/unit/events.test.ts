@@ -7,10 +7,11 @@ import { createFormat } from '../../libs/events/formats.ts';
 import { layoutOf } from '../../libs/events/layout.ts';
 import { MessageCutter } from '../../libs/events/message-cutter.ts';
 import { TablePublisher } from '../../libs/events/table-publisher.ts';
-import { INSERT } from '../../libs/model/change.ts';
+import { DELETE, INSERT } from '../../libs/model/change.ts';
 import { ByteWriter } from '../../libs/wire/byte-writer.ts';
 import { ImageReader } from '../../libs/wire/row-images.ts';
 import { SnapshotRows } from '../../libs/wire/snapshot-rows.ts';
+import { PublicationEncoder } from '../../services/capture/publication-encoder.ts';
 import { image } from '../support/images.ts';
 
 const seeded = { seed: 1, numRuns: 200 };
@@ -109,4 +110,31 @@ test("Debezium's day numbers agree with the calendar", () => {
     }),
     seeded,
   );
+});
+
+test.for(['json', 'xml', 'csv'])('a %s transaction ends, though its row after a new column is left out', (format) => {
+  const delimiters = { column: ',', record: '\n', string: '"', decimal: '.' };
+  const settings = { format, suppressDeletes: true, delimiters, destination: { kind: 'stdout' } } as never;
+  const headers = [];
+  const encoder = new PublicationEncoder(
+    { queue: { maxMessageKb: 64 }, after: 0n, send: (message) => headers.push(message.headers) } as never,
+    settings,
+    createFormat({ publication: 'p', database: 'd', queue: 'q', settings }),
+    (error) => expect.fail(String(error)),
+  );
+  const published = { key: ['a'], columns: null, computed: [] };
+  const subscription = { name: 't', source: { schema: 's', name: 't' }, published, layout: [['a', 'text']] } as never;
+  const change = (position, operation, ...cells) => {
+    const sink = encoder.table(subscription, { columns: shape.columns.slice(0, cells.length) } as never);
+    const bytes = image(operation === DELETE ? 'O' : 'N', cells);
+    sink({ position, commitTime: 0, id: 1n }, operation, bytes, 0, bytes.length);
+  };
+  change(5n, INSERT, '1');
+  change(5n, DELETE, '1', null);
+  expect([encoder.commit(), headers.at(-1).last]).toEqual([true, true]);
+  change(6n, INSERT, '2', null);
+  encoder.commit();
+  expect(headers.at(-1)).toMatchObject({ previous: headers[0].position, ordinal: 1, last: true });
+  const kinds = { json: 'changes', csv: 'changes schema', xml: 'schema changes schema schema' }[format];
+  expect(headers.map(({ kind }) => kind).join(' ')).toBe(`${kinds} changes`);
 });

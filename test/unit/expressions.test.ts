@@ -127,7 +127,7 @@ test("CDC's functions", () => {
     %REPLACE("a-b-ca", "*ALL", "a-", "x") => xbcx
     %REPLACE("00100", *LEAD, "0", "*") => **100
     %REPLACE("00100", "*trail", "0", "") => 001
-    %TOCHAR(id, 3) || '|' || OCTET_LENGTH(%TOCHAR(id, 3)) => 7|3
+    %CONCAT(%TOCHAR(id, 3), '|') || LENGTH(%TOCHAR(id, 3)) => 7  |3
     %TONUMBER(" -1.5e2 ") => -150
     %TODATE(50131, "*YMD") => 2005-01-31
     %TODATE("12/31/40", "*MDY") => 1940-12-31
@@ -258,6 +258,7 @@ test('bad data is refused, and never quoted', () => {
     name::timestamp::time => 22008 infinity
     name::numeric => 22003 1e999999999
     REPEAT(name, 2000000000) => 22001 mary
+    REPLACE(REPEAT(name, 30000), 'a', REPEAT(name, 30000)) || 'x' => 22001 mary
     'a' LIKE name => 22025 mary\\`);
   for (const [text, expected] of cases) {
     const [state, value] = expected.split(' ');

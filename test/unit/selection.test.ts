@@ -6,6 +6,7 @@ import { planSelection } from '../../libs/reshape/selection.ts';
 import { Selector } from '../../libs/reshape/selector.ts';
 import { openToolbox } from '../../libs/reshape/toolbox.ts';
 import { NEW_IMAGE, OLD_IMAGE } from '../../libs/wire/row-images.ts';
+import { image } from '../support/images.ts';
 
 test('a row that enters a filter without one of its values is refused, and not inserted with a NULL', async () => {
   const columns = ['state', 'essay'].map((name) => ({ name, type: 'text', kind: 'text', identity: true }));
@@ -22,6 +23,24 @@ test('a row that enters a filter without one of its values is refused, and not i
   update(['out', 'long'], ['in', undefined]);
   expect(() => update(['out', undefined], ['in', undefined])).toThrow(/without its value of essay/);
   expect(sent).toEqual([UPDATE, INSERT]);
+});
+
+test('skipUnchanged takes a masked value that the log left out for one that has not changed', async () => {
+  const columns = ['essay', 'state'].map((name) => ({ name, type: 'text', kind: 'text', identity: true }));
+  const rule = { skipUnchanged: true, mask: { essay: 'redact' } };
+  const selection = planSelection(rule, columns, await openToolbox({ exits: {} }));
+  const isSent = (before, after) => {
+    let sent = false;
+    const bytes = Buffer.concat([image('O', before), image('N', after)]);
+    new Selector(selection, () => {
+      sent = true;
+    }).take({ position: 1n, commitTime: 0, id: 1n }, UPDATE, bytes, 0, bytes.length);
+    return sent;
+  };
+  expect(isSent([undefined, 'a'], [undefined, 'b'])).toBe(true);
+  expect(isSent([undefined, 'a'], [undefined, 'a'])).toBe(false);
+  expect(isSent([undefined, 'a'], ['new', 'a'])).toBe(true);
+  expect(isSent(['old', 'a'], ['new', 'a'])).toBe(false);
 });
 
 test('a rule mentions the columns of its lists, expressions and parameters, and not the words of its text', () => {

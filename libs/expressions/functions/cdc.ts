@@ -116,7 +116,9 @@ export const CDC_FUNCTIONS: Record<string, Builder> = {
     checkCount(args, name, 2);
     const { constant: size, at = 0 } = whole(args[1]!, name);
     if (!size) throw new Mistake(`${name} needs a constant length`, 'Write it as a number.', at);
-    return converted(args[0]!, typeNamed({ at, words: 'char', modifiers: [Number(size)] }));
+    const sized = (words: string) => typeNamed({ at, words, modifiers: [Number(size)] });
+    // As a CHAR, it would lose its padding in the next function.
+    return strict(sized('varchar'), [converted(args[0]!, sized('char'))], (value) => value);
   },
   '%tocharformat': toCharFormat,
   '%tonumber': signature([asText], NUMERIC, (value) => {

@@ -13,6 +13,16 @@ function repeat(value: string, times: number): string {
   return value.repeat(Math.max(times, 0));
 }
 
+function replace(value: string, from: string, to: string): string {
+  if (from === '') return value;
+  let added = 0;
+  return value.replaceAll(from, () => {
+    added += to.length - from.length;
+    if (added > MAX_MADE_LENGTH) throw tooLong('text');
+    return to;
+  });
+}
+
 function substring(value: string, from: string, count?: string): string {
   const start = Number(from) - 1;
   if (Number(count) < 0) throw fault('22011', 'The length of a substring is negative.');
@@ -124,7 +134,7 @@ export const STRING_FUNCTIONS: Record<string, Builder> = {
   btrim: signature([text, text], TEXT, (value, unwanted) => trimEnd(trimStart(value, unwanted), unwanted), 1),
   lpad: pad((value, filling) => filling + value),
   rpad: pad((value, filling) => value + filling),
-  replace: signature([text, text, text], TEXT, (value, from, to) => (from ? value.replaceAll(from, () => to) : value)),
+  replace: signature([text, text, text], TEXT, replace),
   translate: signature([text, text, text], TEXT, translate),
   repeat: signature([text, whole], TEXT, (value, times) => repeat(value, Number(times))),
   reverse: signature([text], TEXT, (value) => [...value].reverse().join('')),
