@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { afterAll, expect, inject, test } from 'vitest';
 import { db2StandIn } from '../conformance/db2.ts';
-import { mariadb } from '../conformance/mariadb.ts';
+import { mariadb, mysql } from '../conformance/mariadb.ts';
 import { oracleStandIn } from '../conformance/oracle.ts';
 import { postgres } from '../conformance/postgres.ts';
 import { evenOut } from '../conformance/values.ts';
@@ -20,20 +20,22 @@ const PAIRS = [
   [postgres, mariadb],
   [mariadb, mariadb],
   [postgres, postgres],
-  ...[oracleStandIn, db2StandIn].flatMap((standIn) => [
-    [standIn, postgres],
-    [postgres, standIn],
+  ...[mysql, oracleStandIn, db2StandIn].flatMap((other) => [
+    [other, postgres],
+    [postgres, other],
   ]),
 ].map(([from, to]) => ({ name: `${from.name} to ${to.name}`, from, to }));
 
 const PARAMETERS = 'INOUT op int, sent varchar(9), lsn BYTES, at timestamp(6), xk int, k int, word varchar(20)';
 const CALL = "INSERT INTO calls VALUES (concat_ws(' ', op, sent, xk, k, word))";
+const MY_PROCEDURE = `CREATE PROCEDURE p(${PARAMETERS.replace('BYTES', 'varbinary(16)')}) BEGIN ${CALL}; SET op = 0; END`;
 const PROCEDURES = new Map([
   [
     postgres,
     `CREATE PROCEDURE p(${PARAMETERS.replace('BYTES', 'bytea')}) LANGUAGE plpgsql AS $$ BEGIN ${CALL}; op := 0; END $$`,
   ],
-  [mariadb, `CREATE PROCEDURE p(${PARAMETERS.replace('BYTES', 'varbinary(16)')}) BEGIN ${CALL}; SET op = 0; END`],
+  [mariadb, MY_PROCEDURE],
+  [mysql, MY_PROCEDURE],
 ]);
 
 const hash = (text: string) => createHmac('sha256', MASK_KEY).update(text).digest('hex');

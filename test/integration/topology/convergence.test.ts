@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
-import { MariaDbServer } from '../../servers/mariadb.ts';
+import { type Flavour, findMySql, MariaDbServer, UNSYNCED } from '../../servers/mariadb.ts';
 import { firstOf, IS_FULL_RUN } from '../../support/extent.ts';
 import { Network } from '../../support/network.ts';
 import { seededIntegers } from '../../support/random.ts';
@@ -13,8 +13,9 @@ const ACCOUNTS = 3;
 /** What an application's own statement may run into: a taken key, or a deadlock. */
 const EXPECTED = /duplicate|deadlock/i;
 
-let maria: Promise<MariaDbServer> | undefined;
-afterAll(async () => (await maria)?.stop());
+const servers: { [flavour in Flavour]?: Promise<MariaDbServer> } = {};
+const portOf = async (flavour: Flavour) => (await (servers[flavour] ??= MariaDbServer.start(UNSYNCED, flavour))).port;
+afterAll(() => Promise.all(Object.values(servers).map(async (server) => (await server).stop())));
 
 /** Few keys and few values, so that rows often change and change back. */
 async function write(node, seed: number, isOver: () => boolean, sums: number[]): Promise<void> {
@@ -60,24 +61,24 @@ const hub = (_name, network: Network) => {
 const CASES = [
   ['two PostgreSQL nodes', 'embedded', ['pg', 'pg'], pair()],
   ['three PostgreSQL peers whose clocks disagree', 'broker', ['pg', 'pg', 'pg'], peers],
-  ['PostgreSQL and MariaDB', 'broker', ['pg', 'maria'], pair()],
-  ['two PostgreSQL peers and a MariaDB one', 'embedded', ['pg', 'maria', 'pg'], peers],
+  ['PostgreSQL and MariaDB', 'broker', ['pg', 'mariadb'], pair()],
+  ['two PostgreSQL peers and a MariaDB one', 'embedded', ['pg', 'mariadb', 'pg'], peers],
   ['a hub and two spokes', 'embedded', ['pg', 'pg', 'pg'], hub],
   ['two nodes where the largest value wins', 'embedded', ['pg', 'pg'], pair({ resolve: { largest: 'n' } })],
+  ['two PostgreSQL peers and a MySQL one', 'embedded', ['pg', 'mysql', 'pg'], peers],
 ] as const;
 
 const runs = firstOf(3, CASES).flatMap((one) =>
   Array.from({ length: RUNS }, (_, i) => [one[0], SEED + i, ...one.slice(1)]),
 );
 
-test.each(runs)(
+test.for(runs)(
   '%s converge under conflicts, kills and cut links (seed %i)',
-  async (title, seed, mode, kinds, configuration) => {
-    if (kinds.includes('maria')) maria ??= MariaDbServer.start();
-    const port = (await maria)?.port;
+  async ([title, seed, mode, kinds, configuration], { skip }) => {
+    if (kinds.includes('mysql') && !findMySql()) skip('it needs Docker, or QRELAY_TEST_MYSQLD to name a mysqld');
     const network = await Network.create(
       mode,
-      kinds.map((kind) => (kind === 'pg' ? kind : port)),
+      await Promise.all(kinds.map((kind) => (kind === 'pg' ? kind : portOf(kind)))),
     );
     const { flow, nodes } = network;
     await network.everywhere(`CREATE TABLE items (id int PRIMARY KEY, n int, note varchar(10));
