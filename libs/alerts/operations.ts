@@ -1,4 +1,5 @@
 import type { Config } from '../config/config.ts';
+import { command } from '../control/advice.ts';
 import { messageOf, QrelayError, UsageError } from '../model/errors.ts';
 import { redact } from '../runtime/redact.ts';
 import { openChannels } from './channels.ts';
@@ -11,21 +12,23 @@ export interface FiringAlert extends AlertNotice {
 }
 
 /** As `qrelay jobs` last stored them. Any one database is enough to tell. */
-export async function listAlerts(config: Config): Promise<FiringAlert[]> {
-  if (!config.alerts) return [];
+export async function listAlerts(config: Config): Promise<{ firing: FiringAlert[]; problem: string | null }> {
+  if (!config.alerts) return { firing: [], problem: null };
   const outposts = Outpost.allOf(config);
-  await Promise.all(
+  const watched = await Promise.all(
     outposts.map(async (outpost) => {
       await outpost.reach();
       await outpost.read();
-      await outpost.close();
+      return outpost.isWatched().finally(() => outpost.close());
     }),
   );
   if (outposts.every(({ trouble }) => trouble))
     throw new QrelayError(outposts.map(({ name, trouble }) => `${name}: ${trouble}`).join('\n'));
-  return newest(outposts.map(({ copy }) => copy))
+  const firing = newest(outposts.map(({ copy }) => copy))
     .alerts.filter(({ state }) => state === 'firing')
     .map((alert) => ({ ...noticeOf(alert), undelivered: alert.owed }));
+  const unwatched = `Nothing is checking for alerts, so none is raised or cleared. Start \`${command(config, 'jobs')}\` or \`${command(config, 'run')}\`.`;
+  return { firing, problem: watched.includes(true) ? null : unwatched };
 }
 
 /** Tries each channel once. It needs no database. */

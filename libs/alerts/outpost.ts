@@ -79,9 +79,18 @@ export class Outpost {
   }
 
   takeLease(): Promise<void> {
-    return this.use(async ({ session, schema }) => {
-      this.isLeased ||= await session.tryLease(`alerts ${schema} ${this.side} ${this.queue}`);
+    return this.use(async ({ session }) => {
+      this.isLeased ||= await session.tryLease(this.lease);
     });
+  }
+
+  /** Whether any process holds the lease, and so keeps the copy up to date. */
+  async isWatched(): Promise<boolean> {
+    let isHeld = false;
+    await this.use(async ({ session }) => {
+      isHeld = await session.isLeased(this.lease);
+    });
+    return isHeld;
   }
 
   read(): Promise<void> {
@@ -106,6 +115,10 @@ export class Outpost {
     this.control = undefined;
     this.isLeased = false;
     return this.connections.close();
+  }
+
+  private get lease(): string {
+    return `alerts ${this.connections.config.controlSchema} ${this.side} ${this.queue}`;
   }
 
   /** A refusal, as from a database that is not set up, leaves it without a copy. The checks report the cause. */

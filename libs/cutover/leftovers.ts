@@ -1,4 +1,5 @@
 import type { NamedObject } from '../engines/cutover.ts';
+import { skipsChanges } from '../model/reshaping.ts';
 import { formatTableName } from '../model/table.ts';
 import { labelOf, placeOf, type Sides } from './pairs.ts';
 
@@ -30,9 +31,19 @@ export async function findLeftovers(sides: Sides, made: (NamedObject & { schema:
     const missing = missingFrom(present, await sides.source.cutover.objects(schema));
     found.push(...missing.map(({ kind, name }) => `${kind} ${schema}.${name}`));
   }
+  const subscribed = new Set(sides.subscriptions.map(({ source }) => formatTableName(source)));
+  for (const name of subscribed) {
+    const rules = sides.subscriptions.flatMap(({ source, reshaping }) =>
+      formatTableName(source) === name ? [reshaping] : [],
+    );
+    if (!sides.twins.has(name)) found.push(`counters, defaults and constraints of ${name}: its rule reshapes it`);
+    if (rules.every((rule) => rule.where !== undefined || skipsChanges(rule)))
+      found.push(`rows of ${name}: its rule leaves some out`);
+  }
   for (const table of await sides.source.db.listTables()) {
-    if (schemas.has(table.schema) && table.unlisted !== '' && !sides.twins.has(formatTableName(table)))
-      found.push(`table ${formatTableName(table)}: ${table.unlisted ?? 'it is not replicated'}`);
+    const name = formatTableName(table);
+    if (schemas.has(table.schema) && table.unlisted !== '' && !sides.twins.has(name) && !subscribed.has(name))
+      found.push(`table ${name}: ${table.unlisted ?? 'it is not replicated'}`);
   }
   return found;
 }

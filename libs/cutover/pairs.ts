@@ -6,6 +6,7 @@ import type { Database } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
 import { findByName, foldName } from '../model/names.ts';
 import { changesColumns } from '../model/reshaping.ts';
+import type { Subscription } from '../model/subscription.ts';
 import { formatTableName, type Table, type TableName } from '../model/table.ts';
 
 export interface End {
@@ -27,6 +28,8 @@ export class Sides {
   readonly partitions: Pair[] = [];
   /** By source table: every table that is copied between these two databases, by this map or another. */
   readonly twins = new Map<string, Table>();
+  /** The map's own, whether or not they make a pair. */
+  subscriptions: Subscription[] = [];
   readonly alike: boolean;
 
   private constructor(
@@ -40,11 +43,11 @@ export class Sides {
     const sides = new Sides(await endOf(connections, map.source), await endOf(connections, map.target));
     for (const other of connections.config.queueMaps) {
       if (other.source !== map.source || other.target !== map.target) continue;
+      const subscriptions = await readSubscriptions(await connections.control(map.target), other.queue);
+      if (other === map) sides.subscriptions = subscriptions;
       // A reshaped table is no twin of its source's.
-      const subscriptions = (await readSubscriptions(await connections.control(map.target), other.queue)).filter(
-        ({ reshaping }) => !changesColumns(reshaping) && reshaping.peer?.role !== 'tombstones',
-      );
-      await sides.add(subscriptions, other === map ? sides.pairs : undefined);
+      const copies = subscriptions.filter(({ reshaping }) => !changesColumns(reshaping));
+      await sides.add(copies, other === map ? sides.pairs : undefined);
     }
     const { source, target } = sides;
     for (const pair of sides.alike ? sides.pairs : []) {
@@ -61,6 +64,12 @@ export class Sides {
   /** Each schema of the source that holds some of the tables, with where the first of them went. */
   get schemas(): Map<string, string> {
     return new Map(this.pairs.toReversed().map(({ source, target }) => [source.schema, target.schema]));
+  }
+
+  /** Every table of the source that the map reads. */
+  async subscribedTables(): Promise<Table[]> {
+    const tables = await this.source.db.describe(this.subscriptions.map(({ source }) => source));
+    return tables.filter((table) => table !== undefined);
   }
 
   /** A name of the source's, as the target would write it. */

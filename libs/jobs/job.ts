@@ -72,8 +72,6 @@ export interface Job {
   endedAt: string | null;
 }
 
-export const isOpen = ({ state }: Job) => state === 'queued' || state === 'running';
-
 /** A job has a seat for each of its map's agents. The first leads it, and the others only take chunks. */
 export const LEAD = 0;
 export const seatLease = (id: string, seat: number) => `job ${id} ${seat}`;

@@ -3,14 +3,16 @@ import { command } from '../control/advice.ts';
 import { Connections } from '../control/connections.ts';
 import { countOpenExceptions } from '../control/exceptions.ts';
 import { openSource, openTarget } from '../control/lookup.ts';
+import { readSubscriptions } from '../control/targets.ts';
 import { Sides } from '../cutover/pairs.ts';
 import { type Change, planCutover } from '../cutover/plan.ts';
 import { WriteWatch } from '../cutover/write-watch.ts';
 import { sqlStep } from '../engines/definitions.ts';
 import { isRefusal } from '../engines/engine.ts';
-import { type Problem, QrelayError } from '../model/errors.ts';
+import { succeeded, totalsOf } from '../jobs/verdict.ts';
+import { type Problem, QrelayError, UsageError } from '../model/errors.ts';
 import { pause, Scope } from '../runtime/scope.ts';
-import { describeDiff, diff, isSame } from './diff.ts';
+import { describeDiff, diff } from './diff.ts';
 import { waitForReplication } from './wait.ts';
 
 export interface CutoverOptions {
@@ -49,6 +51,18 @@ export async function cutOver(config: Config, map: QueueMapConfig, options: Cuto
   return report;
 }
 
+/** The target's counters would be moved into the source's series, and both ends would then draw the same keys. */
+async function requireOneWay(connections: Connections, map: QueueMapConfig): Promise<void> {
+  const { config } = connections;
+  const subscriptions = await readSubscriptions((await openTarget(connections, map)).control, map.queue);
+  const both = subscriptions.find(({ reshaping }) => reshaping.twoWay || reshaping.peer);
+  if (both)
+    throw new UsageError(
+      `${both.name} flows both ways, so ${map.target} takes writes already and keeps its own counters.`,
+      `To switch to it, stop writing to ${map.source}, and run: ${command(config, 'wait')} ; then: ${command(config, 'diff')}`,
+    );
+}
+
 class CutoverRun {
   readonly report: CutoverReport;
   private readonly connections: Connections;
@@ -67,14 +81,14 @@ class CutoverRun {
   async run(scope: Scope): Promise<void> {
     const { map, options, report } = this;
     const connections = scope.own(this.connections);
-    await openTarget(connections, map);
+    await requireOneWay(connections, map);
     options.tell('Waiting for the last change.');
     if (!(await this.catchUp())) return;
     const { sides } = await this.plan();
     if (report.changes.length > 0 && !options.dryRun) await options.approve(report.changes);
 
     const { control, installation } = await openSource(scope.own(new Connections(this.config)), map.source);
-    const tables = sides.pairs.map(({ source }) => source);
+    const tables = await sides.subscribedTables();
     const watch = scope.own(await WriteWatch.open(control.session, installation, tables));
     const isQuiet = async () => {
       // In this order, a transaction that commits in between is seen by the second.
@@ -96,11 +110,11 @@ class CutoverRun {
 
   private async catchUp(): Promise<boolean> {
     const { config, map } = this;
-    const feeding = ({ source }: QueueMapConfig): QueueMapConfig[] =>
-      config.queueMaps
-        .filter(({ target }) => target === source)
-        .flatMap((upstream) => [upstream, ...feeding(upstream)]);
-    const only = { ...config, queueMaps: [...new Set([map, ...feeding(map)])], publications: [] };
+    // A set's loop also visits what is added on the way, and each map once, even where they form a ring.
+    const feeding = new Set([map]);
+    for (const { source } of feeding)
+      for (const upstream of config.queueMaps) if (upstream.target === source) feeding.add(upstream);
+    const only = { ...config, queueMaps: [...feeding], publications: [] };
     try {
       await Connections.use(only, (connections) => waitForReplication(connections, this.options.timeoutSeconds));
       return true;
@@ -133,10 +147,8 @@ class CutoverRun {
   private async verify(signal: AbortSignal): Promise<void> {
     const { config, connections, map, report } = this;
     const job = await diff(connections, { map }, {}, { signal });
-    const tables = job.result?.tables ?? [];
-    if (job.state === 'done')
-      report.differences = tables.reduce((sum, { missing, extra, changed }) => sum + missing + extra + changed, 0);
-    if (!isSame(job)) {
+    if (job.state === 'done') report.differences = totalsOf(job).differing;
+    if (!succeeded(job)) {
       const remedy = `To mend the target: ${command(config, 'diff', map.name, '--repair')}`;
       report.problems.push({ problem: `The rows differ, or cannot all be compared. ${describeDiff(job)}`, remedy });
     }

@@ -1,8 +1,9 @@
 import type { Connections } from '../control/connections.ts';
 import { type Named, openTarget } from '../control/lookup.ts';
 import { type Difference, type DifferenceFilter, readDifferences } from '../diff/differences.ts';
-import type { DiffOptions, Job, TableResult } from '../jobs/job.ts';
+import type { DiffOptions, Job } from '../jobs/job.ts';
 import { createJob } from '../jobs/store.ts';
+import { totalsOf } from '../jobs/verdict.ts';
 import { UsageError } from '../model/errors.ts';
 import { openJob, seeJobThrough, type Watching } from './jobs.ts';
 import { isSerial, type Paged } from './parse.ts';
@@ -37,29 +38,22 @@ export async function diff(connections: Connections, named: Named, options: Diff
   return seeJobThrough(connections, await startDiff(connections, named, options), watching);
 }
 
-const differing = ({ missing, extra, changed }: TableResult) => missing + extra + changed;
-
-/** Every table was compared, and whatever differed has been repaired. */
-export function isSame({ state, result }: Job): boolean {
-  return state === 'done' && result!.tables.every((table) => !table.problem && differing(table) === table.repaired);
-}
-
 export function describeDiff(job: Job): string {
   const { map, state, result, error } = job;
   if (state !== 'done') return `The diff of ${map} ${state === 'failed' ? `has failed: ${error}` : `is ${state}.`}`;
   const { tables, notes } = result!;
-  const total = (count: (table: TableResult) => number) => tables.reduce((sum, table) => sum + count(table), 0);
   const rows = (count: number) => `${count.toLocaleString('en')} ${count === 1 ? 'row' : 'rows'}`;
-  const [different, repaired] = [total(differing), total((table) => table.repaired)];
-  const compared = rows(total((table) => table.rows));
-  const verdict =
-    different > 0
-      ? `${rows(different)} differed among ${compared} compared${repaired > 0 ? `; repaired: ${repaired.toLocaleString('en')}` : ''}.`
-      : isSame(job)
-        ? `the same, in ${compared}.`
-        : `no difference in the ${compared} that could be compared.`;
+  const { differing, repaired, passedOver, rows: compared } = totalsOf(job);
+  const verdict = () => {
+    if (tables.length === 0) return 'nothing was compared';
+    const mended = repaired > 0 ? `; repaired: ${repaired.toLocaleString('en')}` : '';
+    if (differing > 0) return `${rows(differing)} differed among ${rows(compared)} compared${mended}`;
+    return passedOver > 0
+      ? `no difference in the ${rows(compared)} that could be compared`
+      : `the same, in ${rows(compared)}`;
+  };
   const problems = tables.flatMap(({ name, problem }) => (problem ? [`${name} was not compared: ${problem}`] : []));
-  return [`${map}: ${verdict}`, ...problems, ...notes].join('\n');
+  return [`${map}: ${verdict()}.`, ...problems, ...notes].join('\n');
 }
 
 export async function listDifferences(

@@ -1,12 +1,16 @@
+import { findQueueMap } from '../config/config.ts';
 import type { Connections } from '../control/connections.ts';
 import { closeExceptions, type ExceptionFilter, readExceptions } from '../control/exceptions.ts';
-import { eachTarget } from '../control/lookup.ts';
+import { eachTarget, findNamed } from '../control/lookup.ts';
 import { rowFromJson } from '../control/stored-rows.ts';
+import { readSubscriptions } from '../control/targets.ts';
 import type { SqlRow } from '../engines/engine.ts';
 import type { Job } from '../jobs/job.ts';
 import { createJob } from '../jobs/store.ts';
 import { UsageError } from '../model/errors.ts';
 import { isSerial, type Paged, parseTime } from './parse.ts';
+
+export const OPERATIONS = ['INSERT', 'UPDATE', 'KEY UPDATE', 'DELETE', 'TRUNCATE'] as const;
 
 export interface Selection extends Omit<ExceptionFilter, 'queue' | 'since' | 'until' | 'above' | 'below'> {
   map?: string;
@@ -69,6 +73,25 @@ export async function pageExceptions(
 
 export async function listExceptions(connections: Connections, selection: Selection, limit: number) {
   return (await pageExceptions(connections, selection, { limit })).items;
+}
+
+/** Takes a table's name as other commands do, so that a slip is an error and not an empty list. */
+export async function selectTable(connections: Connections, name: string, map?: string): Promise<Selection> {
+  // Exceptions outlive their subscription, and several maps may have one of this name.
+  for await (const {
+    map: { queue },
+    control,
+  } of eachTarget(connections, map)) {
+    const isSubscribed = (await readSubscriptions(control, queue)).some((one) => one.name === name);
+    if (isSubscribed || (await readExceptions(control, { queue, subscription: name }, 1)).length > 0)
+      return { map, subscription: name };
+  }
+  const named = await findNamed(
+    connections,
+    map === undefined ? name : `${findQueueMap(connections.config, map).name}/${name}`,
+  );
+  if (!named.subscription) throw new UsageError(`${name} is a queue map, not a table.`, 'Use --map.');
+  return { map: named.map.name, subscription: named.subscription.name };
 }
 
 /** Ids count separately at each target, so one may need its map. */

@@ -3,7 +3,7 @@ import { wayPastStop } from '../control/advice.ts';
 import type { Connections } from '../control/connections.ts';
 import { retryBlockingExceptions } from '../control/exceptions.ts';
 import { awaitApply, type Named, openTarget } from '../control/lookup.ts';
-import { startQueue, stopQueue } from '../control/receive-queues.ts';
+import { revise, startQueue, stopQueue } from '../control/receive-queues.ts';
 import { changeState, stateOnStart } from '../control/targets.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import { formatPosition, type Position } from '../model/position.ts';
@@ -24,9 +24,12 @@ export async function stop(
 ): Promise<string> {
   if (drains && subscription) throw new UsageError(`${subscription.name} is not a queue map, so it cannot be drained.`);
   if (drains) return drain(connections, map, signal);
-  const { control } = await openTarget(connections, map);
+  const { control, stored } = await openTarget(connections, map);
   const name = subscription?.name ?? map.name;
   const stopped = await control.transaction(async (inside) => {
+    // A stop takes the place of a pause, or the next `resume` would undo it.
+    if (!subscription && stored.stop?.reason === PAUSED && reason !== PAUSED)
+      return revise(inside, map.queue, { state_info: reason }, { stop_cause: 'operator' });
     if (!subscription) return stopQueue(inside, map.queue, { cause: 'operator', reason });
     if (subscription.state === 'stopped') return false;
     if (await changeState(inside, map.queue, subscription, 'stopped', reason)) return true;

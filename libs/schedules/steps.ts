@@ -3,8 +3,9 @@ import { actionOf, type ScheduleStep } from '../config/schedules.ts';
 import type { Connections } from '../control/connections.ts';
 import { findNamed, openTarget } from '../control/lookup.ts';
 import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
+import { succeeded, totalsOf, verdictOf } from '../jobs/verdict.ts';
 import { QrelayError } from '../model/errors.ts';
-import { describeDiff, diff, isSame } from '../operations/diff.ts';
+import { describeDiff, diff } from '../operations/diff.ts';
 import { findPublication, findPublishedTable, setPublicationRunning } from '../operations/publications.ts';
 import { refresh } from '../operations/refresh.ts';
 import { start, stop } from '../operations/run-state.ts';
@@ -34,8 +35,8 @@ export async function runStep(connections: Connections, schedule: Schedule, step
   }
   const options = differential ? { repair: differential !== 'log', log: differential !== 'fix' } : { repair };
   const job = await diff(connections, named, { ...options, where }, { signal });
-  const isLogged = differential === 'log' && job.state === 'done' && !job.result!.tables.some(({ problem }) => problem);
-  if (!isSame(job) && !isLogged) throw new QrelayError(describeDiff(job));
+  const isLogged = differential === 'log' && verdictOf(job) === 'different' && totalsOf(job).passedOver === 0;
+  if (!succeeded(job) && !isLogged) throw new QrelayError(describeDiff(job));
   return describeDiff(job);
 }
 

@@ -3,7 +3,7 @@ import { command } from '../../libs/control/advice.ts';
 import type { Connections } from '../../libs/control/connections.ts';
 import type { Difference } from '../../libs/diff/differences.ts';
 import type { Job } from '../../libs/jobs/job.ts';
-import { describeDiff, isSame, listDifferences } from '../../libs/operations/diff.ts';
+import { describeDiff, listDifferences } from '../../libs/operations/diff.ts';
 import type { Watching } from '../../libs/operations/jobs.ts';
 import { print, printTable } from './output.ts';
 
@@ -28,11 +28,6 @@ export async function watched<T>(body: (watching: Watching) => Promise<T>): Prom
   });
 }
 
-export function succeeded(job: Job): boolean {
-  if (job.kind === 'diff') return isSame(job);
-  return job.state === 'done' && (job.kind === 'retry' ? job.result!.left === 0 : job.result!.notes.length === 0);
-}
-
 export async function withDifferences(connections: Connections, job: Job, limit: number) {
   const { items, next } = await listDifferences(connections, job.id, { limit });
   return { ...job, differences: items, moreDifferences: next !== null };
@@ -49,6 +44,7 @@ export async function printJob(connections: Connections, job: Job, limit = SHOWN
       kind === 'load' ? `Loaded: ${progress.rows} rows.` : `Retried: ${result!.retried}. Left open: ${result!.left}.`;
     return print([outcome, ...result!.notes].join('\n'));
   }
+  if (result!.tables.length === 0) return print(describeDiff(job));
   printTable(
     ['SUBSCRIPTION', 'ROWS', 'MISSING', 'EXTRA', 'CHANGED', 'REPAIRED'],
     result!.tables.map(({ name, rows, missing, extra, changed, repaired }) => [

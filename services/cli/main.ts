@@ -54,8 +54,12 @@ for (const add of [
   add(program);
 }
 
-// A reader such as `head` may go away before the output ends.
-process.stdout.on('error', () => process.exit(process.exitCode));
+// A reader such as `head` may go away early. The command still does all its work, and exits by how that went.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code === 'EPIPE') return;
+  printError(`Cannot write the output: ${error.message}.`);
+  process.exit(1);
+});
 
 try {
   await program.parseAsync();
@@ -67,4 +71,4 @@ try {
   }
 }
 // A connection that will not close must not keep the process.
-process.stdout.write('', () => process.stderr.write('', () => process.exit()));
+process.stdout.write('', () => process.stderr.write('', () => setImmediate(() => process.exit())));

@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import Table from 'cli-table3';
+import stringWidth from 'string-width';
 import { UsageError } from '../../libs/model/errors.ts';
 import { redact } from '../../libs/runtime/redact.ts';
 
@@ -23,30 +23,12 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2));
 }
 
-const NO_LINES = Object.fromEntries(
-  [
-    'top',
-    'bottom',
-    'left',
-    'right',
-    'mid',
-    'top-mid',
-    'top-left',
-    'top-right',
-    'bottom-mid',
-    'bottom-left',
-    'bottom-right',
-    'left-mid',
-    'mid-mid',
-    'right-mid',
-  ].map((part) => [part, '']),
-);
-
 export function printTable(head: string[], rows: (string | number | null | undefined)[][]): void {
-  const style = { head: [], border: [], 'padding-left': 0, 'padding-right': 0 };
-  const table = new Table({ head, chars: { ...NO_LINES, middle: '  ' }, style });
-  for (const row of rows) table.push(row.map((cell) => printable(String(cell ?? '-'))));
-  print(table.toString().replace(/ +$/gm, ''));
+  const textOf = (cell: unknown) => printable(String(cell ?? '-')).replace(/[\n\t]/g, ' ');
+  const lines = [head, ...rows].map((row) => row.map(textOf).map((text) => ({ text, width: stringWidth(text) })));
+  const widths = head.map((_, i) => lines.reduce((widest, cells) => Math.max(widest, cells[i]?.width ?? 0), 0));
+  const padded = lines.map((cells) => cells.map(({ text, width }, i) => text + ' '.repeat(widths[i]! - width)));
+  print(padded.map((cells) => cells.join('  ').trimEnd()).join('\n'));
 }
 
 /** Throws unless the user agrees. */

@@ -13,6 +13,7 @@ import { openTransport } from '../../libs/transport/open.ts';
 import { runApply } from '../apply/service.ts';
 import { runCapture } from '../capture/service.ts';
 import { runAlerts } from '../jobs/alerts.ts';
+import { measureConflicts } from '../jobs/conflict-metrics.ts';
 import { runReconciling } from '../jobs/reconciling.ts';
 import { runSchedules } from '../jobs/schedules.ts';
 import { runJobs } from '../jobs/service.ts';
@@ -74,6 +75,7 @@ export async function serve(
     if (sources.length > 0) scope.spawn(runCapture(config, sources, transport, context).then(scope.end));
     for (const run of jobs ? [runJobs, runSchedules, runAlerts] : []) scope.spawn(run(config, context));
     if (jobs || (maps.length > 0 && !config.redis)) scope.spawn(runReconciling(config, context));
+    scope.spawn(measureConflicts(config, jobs ? config.queueMaps : maps, context));
     if (maps.length > 0) scope.spawn(showLoadProgress({ ...config, queueMaps: maps }, scope.signal));
     await scope.ended;
   }).catch((error) => {

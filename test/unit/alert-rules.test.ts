@@ -30,6 +30,7 @@ const HEALTHY = {
   'apply_open_exceptions{map="m"}': '0x60',
   'apply_subscriptions{map="m",state="active"}': '5x60',
   'apply_subscriptions{map="m",state="stopped"}': '0x60',
+  'conflicts_oldest_unsettled_seconds{map="m"}': '3x60',
 };
 const STUCK = { 'apply_last_commit_timestamp_seconds{map="m"}': '0x60' };
 const GONE = '0x5 stale';
@@ -68,6 +69,11 @@ const CASES: [series: object, alert?: string, summary?: string][] = [
   ],
   [{ 'apply_open_exceptions{map="m"}': '3x60' }, 'QrelayOpenExceptions', 'm has changes that were not applied: 3.'],
   [{ 'apply_subscriptions{map="m",state="stopped"}': '1x60' }, 'QrelaySubscriptionStopped', 'm has stopped tables: 1.'],
+  [
+    { 'conflicts_oldest_unsettled_seconds{map="m"}': '0+60x60' },
+    'QrelayConflictsUnsettled',
+    'm has a conflict whose row has gone uncompared for 25m 0s.',
+  ],
   [
     Object.fromEntries(Object.keys(HEALTHY).map((series) => [series, '_x60'])),
     'QrelayAbsent',

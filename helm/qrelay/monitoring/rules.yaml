@@ -100,3 +100,11 @@ groups:
         annotations:
           summary: "{{ $labels.map }} has stopped tables: {{ $value }}."
           runbook_url: docs/monitoring.md#qrelaysubscriptionstopped
+
+      - alert: QrelayConflictsUnsettled
+        expr: max by (namespace, map) (qrelay_conflicts_oldest_unsettled_seconds{job!=""}) > 900
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.map }} has a conflict whose row has gone uncompared for {{ $value | humanizeDuration }}."
+          runbook_url: docs/monitoring.md#qrelayconflictsunsettled

@@ -9,7 +9,7 @@ const tags = ['Alerts and schedules'];
 
 export const alertRoutes: Routes = async (app, { backend }) => {
   app.get('/alerts', { schema: { tags, summary: 'The alerts that are firing', response: answers(alerts) } }, () =>
-    backend.read(async ({ config }) => ({ configured: config.alerts !== undefined, firing: await listAlerts(config) })),
+    backend.read(async ({ config }) => ({ configured: config.alerts !== undefined, ...(await listAlerts(config)) })),
   );
 
   app.get(

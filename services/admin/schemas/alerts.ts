@@ -3,6 +3,7 @@ import { text, time } from './common.ts';
 
 export const alerts = z.object({
   configured: z.boolean().describe('Nothing is watched unless the configuration has `alerts:`'),
+  problem: text.describe('Why the list is not being kept up to date, if it is not'),
   firing: z.array(
     z.object({
       kind: z.string(),

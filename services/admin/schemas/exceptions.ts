@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EXCEPTION_STATUSES, REASONS } from '../../../libs/control/exceptions.ts';
+import { OPERATIONS } from '../../../libs/operations/exceptions.ts';
 import { givenName, pageOf, rowValues, text, time } from './common.ts';
 
 export const exceptionId = z.string().regex(/^\d{1,18}$/, 'an id is a number');
@@ -8,7 +9,7 @@ export const exceptionFilter = {
   subscription: givenName.optional(),
   status: z.enum(EXCEPTION_STATUSES).optional(),
   reason: z.enum(REASONS).optional(),
-  operation: z.enum(['INSERT', 'UPDATE', 'DELETE', 'TRUNCATE']).optional(),
+  operation: z.enum(OPERATIONS).optional(),
   since: z.iso.datetime({ offset: true }).optional(),
   until: z.iso.datetime({ offset: true }).optional(),
 };

@@ -9,12 +9,17 @@ const toSeconds = (time?: string | null) => time?.replace(/\.\d+Z$/, 'Z');
 function addAlerts(alerts: Command): void {
   alerts
     .command('list', { isDefault: true })
-    .description('show the alerts that are firing')
+    .description('show the alerts that are firing; exits 1 if no process is checking')
     .option('--json', 'print JSON')
     .action(async ({ json }, command) => {
       const config = await configOf(command);
-      const firing = await listAlerts(config);
+      const { firing, problem } = await listAlerts(config);
+      if (problem) {
+        printError(problem);
+        process.exitCode = 1;
+      }
       if (json) return printJson(firing);
+      if (firing.length === 0 && problem) return;
       if (firing.length === 0) return print(config.alerts ? 'No alerts are firing.' : 'No alerts are configured.');
       printTable(
         ['KIND', 'SINCE', 'UNDELIVERED', 'WHAT'],

@@ -3,8 +3,9 @@ import { command as commandLine } from '../../../libs/control/advice.ts';
 import type { Connections } from '../../../libs/control/connections.ts';
 import { findNamed } from '../../../libs/control/lookup.ts';
 import type { DiffOptions, Job } from '../../../libs/jobs/job.ts';
+import { succeeded, verdictOf } from '../../../libs/jobs/verdict.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
-import { diff, isSame, startDiff } from '../../../libs/operations/diff.ts';
+import { diff, startDiff } from '../../../libs/operations/diff.ts';
 import { printJob, SHOWN_DIFFERENCES, watched, withDifferences } from '../job-output.ts';
 import { numberBetween, withConnections } from '../options.ts';
 import { print, printJson } from '../output.ts';
@@ -36,7 +37,9 @@ export async function runDiff(
     if (job.state === 'cancelled') break;
   }
   if (json) printJson(jobs);
-  if (!detach && !jobs.every(isSame)) process.exitCode = 1;
+  // Tables that flow both ways are compared in one direction, which leaves nothing to the other.
+  const compared = jobs.filter((job) => verdictOf(job) !== 'not-compared');
+  if (!detach && (compared.length === 0 || !compared.every(succeeded))) process.exitCode = 1;
 }
 
 export function addDiffCommands(program: Command): void {

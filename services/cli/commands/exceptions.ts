@@ -1,37 +1,40 @@
 import { type Command, Option } from 'commander';
 import type { Connections } from '../../../libs/control/connections.ts';
 import { EXCEPTION_STATUSES, REASONS } from '../../../libs/control/exceptions.ts';
+import { succeeded } from '../../../libs/jobs/verdict.ts';
 import { UsageError } from '../../../libs/model/errors.ts';
 import {
   dismiss,
   type Exception,
   findException,
   listExceptions,
+  OPERATIONS,
   type Selection,
+  selectTable,
   startRetry,
 } from '../../../libs/operations/exceptions.ts';
 import { seeJobThrough } from '../../../libs/operations/jobs.ts';
-import { printJob, succeeded, watched } from '../job-output.ts';
+import { printJob, watched } from '../job-output.ts';
 import { numberBetween, withConnections } from '../options.ts';
 import { print, printJson, printTable } from '../output.ts';
 
 const CELL_CHARACTERS = 60;
 const MAP_OPTION = ['--map <name>', 'only this queue map'] as const;
-const OPERATIONS = ['INSERT', 'UPDATE', 'KEY UPDATE', 'DELETE', 'TRUNCATE'];
 
 function withFilters(command: Command): Command {
   return command
     .option(...MAP_OPTION)
-    .option('--table <name>', 'only this subscription, as `status` names it')
+    .option('--table <name>', 'only this subscription: its source table, or MAP/TABLE')
     .addOption(new Option('--reason <reason>', 'only those with this reason').choices(REASONS))
     .addOption(new Option('--operation <operation>', 'only those of this operation').choices(OPERATIONS))
     .option('--since <time>', 'only those recorded at or after this time, such as 2027-05-06T22:00Z')
     .option('--until <time>', 'only those recorded before this time');
 }
 
-function selectionOf(command: Command): Selection {
+async function selectionOf(connections: Connections, command: Command): Promise<Selection> {
   const { map, table, reason, operation, since, until, status, open } = command.opts();
-  return { map, subscription: table, reason, operation, since, until, status, openOnly: open };
+  const place = table === undefined ? { map } : await selectTable(connections, table, map);
+  return { ...place, reason, operation, since, until, status, openOnly: open };
 }
 
 /** A command that settles one exception, or all that its filters select. */
@@ -47,7 +50,7 @@ function addSettling(
     .action((id: string | undefined, { all, map }, command) =>
       withConnections(command, async (connections) => {
         if ((id === undefined) === !all) throw new UsageError('Give either an id or --all.');
-        if (id === undefined) return settle(connections, selectionOf(command));
+        if (id === undefined) return settle(connections, await selectionOf(connections, command));
         const found = await findException(connections, id, map);
         if (found.status === 'blocking')
           throw new UsageError(`Exception ${id} stops its queue.`, '`qrelay status` shows the ways past it.');
@@ -107,8 +110,8 @@ export function addExceptionCommands(program: Command): void {
     .option('--limit <count>', 'how many', numberBetween(1, 100_000), 50)
     .option('--json', 'print JSON, with whole rows')
     .action(async ({ limit, json }, command) => {
-      const found = await withConnections(command, (connections) =>
-        listExceptions(connections, selectionOf(command), limit),
+      const found = await withConnections(command, async (connections) =>
+        listExceptions(connections, await selectionOf(connections, command), limit),
       );
       if (json) return printJson(found);
       if (found.length === 0) return print('No exceptions.');

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import type { Connections } from '../../../libs/control/connections.ts';
 import type { Job } from '../../../libs/jobs/job.ts';
+import { succeeded } from '../../../libs/jobs/verdict.ts';
 import { cancelJob, findJob, listJobs, retryJob, waitForJob } from '../../../libs/operations/jobs.ts';
-import { printJob, SHOWN_DIFFERENCES, succeeded, watched, withDifferences } from '../job-output.ts';
+import { printJob, SHOWN_DIFFERENCES, watched, withDifferences } from '../job-output.ts';
 import { numberBetween, withConnections } from '../options.ts';
 import { print, printJson, printTable } from '../output.ts';
 

@@ -14,7 +14,7 @@ const STATES = {
     'update',
     'working',
   ],
-  warn: ['open', 'paused', 'held', 'unknown', 'warning', 'different', 'incomplete', 'missed'],
+  warn: ['open', 'paused', 'held', 'unknown', 'warning', 'different', 'incomplete', 'not-compared', 'missed'],
   bad: ['stopped', 'down', 'out-of-sync', 'blocking', 'failed', 'error', 'delete', 'truncate'],
 };
 

@@ -1,5 +1,6 @@
 import { CircleStop, Pause, Play, RefreshCcw } from 'lucide-preact';
 import { change, path } from '../data/api.ts';
+import { LOOPS, useInstallation } from '../data/installation.ts';
 import { Action } from './action.tsx';
 
 interface Props {
@@ -11,8 +12,27 @@ interface Props {
   brief?: boolean;
 }
 
+function refreshWords(kind: Props['kind'], group: string | undefined, isOneTable: boolean) {
+  if (kind === 'publications')
+    return { text: 'Every row of its tables is sent to its consumers again.', verb: 'Send a snapshot' };
+  if (group === 'peers')
+    return {
+      text: "The source's rows are merged into the target's, and the later version of each wins. A table with delta columns is emptied first.",
+      verb: 'Load again',
+    };
+  const loss = group
+    ? 'The target takes writes too: stop those first, and let them arrive at the source, or they are lost.'
+    : 'Rows that only the target has are lost.';
+  return {
+    text: `${isOneTable ? 'Its target table is' : 'All its target tables are'} emptied and loaded again from the source. ${loss}`,
+    verb: 'Empty and load again',
+  };
+}
+
 export function RunControls({ kind, name, subscription, state, brief }: Props) {
   const subject = subscription ?? name;
+  const { shapes } = useInstallation().topology;
+  const group = shapes.find((shape) => LOOPS.includes(shape.kind) && shape.maps.includes(name))?.kind;
   const control = (verb: string) => ({
     run: () =>
       change<{ message: string }>(
@@ -29,11 +49,7 @@ export function RunControls({ kind, name, subscription, state, brief }: Props) {
   };
   const refresh = {
     title: `Refresh ${subject}?`,
-    text:
-      kind === 'publications'
-        ? 'Every row of its tables is sent to its consumers again.'
-        : `${subscription ? 'Its target table is' : 'All its target tables are'} emptied and loaded again from the source. Rows that only the target has are lost.`,
-    verb: kind === 'publications' ? 'Send a snapshot' : 'Empty and load again',
+    ...refreshWords(kind, group, subscription !== undefined),
   };
   const declareLoaded = {
     title: `Is ${subject} loaded?`,

@@ -16,6 +16,9 @@ export const InstallationContext = createContext<Installation | undefined>(undef
 
 export const useInstallation = () => useContext(InstallationContext)!;
 
+/** The shapes in which changes come back to where they were written. */
+export const LOOPS = ['bidirectional', 'peers', 'two-way', 'ring'];
+
 export type QueueMap = Topology['queueMaps'][number];
 
 /** The queue map that the address names, or else the first. There is none where all is publications. */

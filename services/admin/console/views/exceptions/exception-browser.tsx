@@ -15,6 +15,7 @@ import { usePages } from '../../data/use-pages.ts';
 import { useQuery } from '../../data/use-query.ts';
 import { ExceptionDetail } from './exception-detail.tsx';
 import { ExceptionFilters } from './exception-filters.tsx';
+import { OpenElsewhere } from './open-elsewhere.tsx';
 import { reasonName } from './reasons.ts';
 import { Settle } from './settle.tsx';
 
@@ -40,11 +41,12 @@ export function ExceptionBrowser({ map }: { map: string }) {
       </Empty>
     ) : (
       <Empty icon={CircleCheck} tone="good" title="No open exceptions">
-        Every change has been applied, or has been dealt with.
+        {map} has none that needs anyone.
       </Empty>
     );
   return (
     <>
+      <OpenElsewhere map={map} />
       <div class="row spread">
         <ExceptionFilters map={map} />
         {!status && items.some((item) => item.status === 'open') && (

@@ -21,7 +21,11 @@ export function ExceptionFilters({ map }: { map: string }) {
       'Reason',
       [['', 'Any reason'], ...Object.entries(REASONS).map(([code, [name]]) => [code, name] as const)],
     ],
-    ['operation', 'Operation', [['', 'Any operation'], ...labelled('INSERT', 'UPDATE', 'DELETE', 'TRUNCATE')]],
+    [
+      'operation',
+      'Operation',
+      [['', 'Any operation'], ...labelled('INSERT', 'UPDATE', 'KEY UPDATE', 'DELETE', 'TRUNCATE')],
+    ],
     [
       'hours',
       'Period',

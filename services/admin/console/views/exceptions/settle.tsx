@@ -1,9 +1,10 @@
 import { Check, RotateCw } from 'lucide-preact';
+import { isOpen, succeeded } from '../../../../../libs/jobs/verdict.ts';
 import type { Outcome } from '../../../schemas/common.ts';
 import type { Job, JobOutcome } from '../../../schemas/jobs.ts';
 import { Action } from '../../components/action.tsx';
 import { announceChange, change, path, request } from '../../data/api.ts';
-import { isOpen, summaryOf } from '../jobs/job-words.ts';
+import { summaryOf } from '../jobs/job-words.ts';
 
 const FOLLOW_MS = 15_000;
 
@@ -29,7 +30,7 @@ async function follow(started: JobOutcome): Promise<Outcome> {
   if (!job) return started;
   if (isOpen(job)) return { message: 'The retry goes on. Follow it under Diffs and jobs.' };
   const message = [summaryOf(job), ...(job.result?.notes ?? [])].join(' ');
-  if (job.state !== 'done' || job.result?.left) throw new Error(message);
+  if (!succeeded(job)) throw new Error(message);
   return { message };
 }
 

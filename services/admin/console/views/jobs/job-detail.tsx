@@ -1,4 +1,5 @@
 import { ArrowLeft, Ban, RotateCw, Wrench } from 'lucide-preact';
+import { isOpen } from '../../../../../libs/jobs/verdict.ts';
 import type { Job, TableResult } from '../../../schemas/jobs.ts';
 import { Action } from '../../components/action.tsx';
 import { Badge } from '../../components/badge.tsx';
@@ -15,7 +16,7 @@ import { useKeys } from '../../data/use-keys.ts';
 import { useResource } from '../../data/use-resource.ts';
 import { Differences } from './differences.tsx';
 import { JobSummary } from './job-summary.tsx';
-import { isOpen, titleOf, verdictOf } from './job-words.ts';
+import { badgeOf, titleOf } from './job-words.ts';
 import { startDiff } from './start-diff.ts';
 
 const COUNTS = ['rows', 'missing', 'extra', 'changed', 'unconfirmed', 'repaired'] as const;
@@ -28,7 +29,7 @@ const REPAIR = {
 export function JobDetail({ id, onOpen }: { id: string; onOpen(id?: string): void }) {
   const resource = useResource<Job>(path`/jobs/${id}`, 1000);
   const job = resource.data;
-  const verdict = job && verdictOf(job);
+  const verdict = job && badgeOf(job);
   useKeys({ Escape: () => onOpen() });
   const title = (
     <>

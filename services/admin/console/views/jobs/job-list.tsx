@@ -10,7 +10,7 @@ import { path } from '../../data/api.ts';
 import { duration } from '../../data/format.ts';
 import { LIVE_MS, useResource } from '../../data/use-resource.ts';
 import { JobSummary } from './job-summary.tsx';
-import { titleOf, verdictOf } from './job-words.ts';
+import { badgeOf, titleOf } from './job-words.ts';
 
 export function JobList({ map, onOpen }: { map: string; onOpen(id: string): void }) {
   const jobs = useResource<Job[]>(path`/maps/${map}/jobs`, LIVE_MS);
@@ -38,7 +38,7 @@ export function JobList({ map, onOpen }: { map: string; onOpen(id: string): void
                   </>
                 ),
               },
-              { head: 'State', cell: (job) => <Badge state={verdictOf(job)} /> },
+              { head: 'State', cell: (job) => <Badge state={badgeOf(job)} /> },
               { head: 'Result', kind: 'wide', cell: (job) => <JobSummary job={job} /> },
               { head: 'Started', cell: ({ createdAt }) => <Time iso={createdAt} /> },
               {

@@ -1,7 +1,8 @@
+import { isOpen } from '../../../../../libs/jobs/verdict.ts';
 import type { Job } from '../../../schemas/jobs.ts';
 import { Advice } from '../../components/advice.tsx';
 import { Progress } from '../../components/progress.tsx';
-import { isOpen, summaryOf } from './job-words.ts';
+import { summaryOf } from './job-words.ts';
 
 export function JobSummary({ job }: { job: Job }) {
   return (

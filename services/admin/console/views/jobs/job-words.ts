@@ -1,28 +1,11 @@
+import { totalsOf, verdictOf } from '../../../../../libs/jobs/verdict.ts';
 import type { Job } from '../../../schemas/jobs.ts';
-import { count, label, plural, sum } from '../../data/format.ts';
-
-export const isOpen = ({ state }: Job) => state === 'queued' || state === 'running';
+import { count, label, plural } from '../../data/format.ts';
 
 export const titleOf = ({ kind, options }: Job) => (options.repair ? 'Repair' : label(kind));
 
-function totalsOf({ result }: Job) {
-  const tables = result?.tables ?? [];
-  return {
-    rows: sum(tables.map(({ rows }) => rows)) ?? 0,
-    differing: sum(tables.map(({ missing, extra, changed }) => missing + extra + changed)) ?? 0,
-    repaired: sum(tables.map(({ repaired }) => repaired)) ?? 0,
-    passedOver: tables.filter(({ problem }) => problem).length,
-  };
-}
-
-/** A diff that is done says what it found, so that a green badge always means that the two sides agree. */
-export function verdictOf(job: Job): string {
-  if (job.state !== 'done') return job.state === 'running' ? 'working' : job.state;
-  if (job.kind !== 'diff') return job.result?.left ? 'incomplete' : 'done';
-  const { differing, repaired, passedOver } = totalsOf(job);
-  if (differing > repaired) return 'different';
-  return passedOver > 0 ? 'incomplete' : repaired > 0 ? 'repaired' : 'same';
-}
+/** A job that is done says what it came to, so that a green badge always means that all is well. */
+export const badgeOf = (job: Job) => (job.state === 'running' ? 'working' : verdictOf(job));
 
 export function summaryOf(job: Job): string {
   const { kind, result, error, progress } = job;
@@ -31,7 +14,9 @@ export function summaryOf(job: Job): string {
   if (kind === 'retry')
     return `Mended ${plural(result.retried ?? 0, 'exception')}${result.left ? `, and left ${count(result.left)} open` : ''}.`;
   const { rows, differing, repaired, passedOver } = totalsOf(job);
-  if (kind !== 'diff') return `Loaded ${plural(progress.rows, 'row')}.`;
+  if (kind !== 'diff')
+    return `Loaded ${plural(progress.rows, 'row')}${result.notes.length > 0 ? `, and stopped ${plural(result.notes.length, 'table')}` : ''}.`;
+  if (result.tables.length === 0) return 'No table could be compared.';
   const found = [
     `${plural(rows, 'row')} compared`,
     `${count(differing)} different`,

@@ -3,12 +3,12 @@ import { Badge } from '../../components/badge.tsx';
 import { Table } from '../../components/table.tsx';
 import { withQuery } from '../../data/api.ts';
 import { count, lag, openExceptions } from '../../data/format.ts';
-import { mapStatusOf, useInstallation } from '../../data/installation.ts';
+import { LOOPS, mapStatusOf, useInstallation } from '../../data/installation.ts';
 import { flowStateOf } from './flow-state.ts';
 
 export function Directions({ status }: { status: Status }) {
   const { broker } = useInstallation().topology;
-  const loops = status.shapes.some(({ kind }) => !['fan-in', 'fan-out', 'cascade'].includes(kind));
+  const loops = status.shapes.some(({ kind }) => LOOPS.includes(kind));
   return (
     <Table
       rows={status.queueMaps}

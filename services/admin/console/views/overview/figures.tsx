@@ -7,8 +7,10 @@ export function Figures({ status: { queueMaps, sources } }: { status: Status }) 
   const active = tables.filter(({ state }) => state === 'active').length;
   const unknown = queueMaps.filter(({ state }) => state === 'unknown').length;
   const caveat = unknown > 0 && `leaving out ${plural(unknown, 'queue map')} not read`;
+  const unmeasured = queueMaps.length - lags.length;
+  const lagNote = unmeasured > 0 ? `not known for ${plural(unmeasured, 'queue map')}` : 'from source commit to target';
   const figures = [
-    ['Lag', lag(lags.length > 0 ? Math.max(...lags) : null), caveat || 'from source commit to target', '/activity'],
+    ['Lag', lag(lags.length > 0 ? Math.max(...lags) : null), lagNote, '/activity'],
     [
       'Active tables',
       tables.length > 0 ? count(active) : UNKNOWN,
