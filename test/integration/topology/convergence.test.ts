@@ -14,7 +14,10 @@ const ACCOUNTS = 3;
 const EXPECTED = /duplicate|deadlock/i;
 
 const servers: { [flavour in Flavour]?: Promise<MariaDbServer> } = {};
-const portOf = async (flavour: Flavour) => (await (servers[flavour] ??= MariaDbServer.start(UNSYNCED, flavour))).port;
+async function portOf(flavour: Flavour): Promise<number> {
+  servers[flavour] ??= MariaDbServer.start(UNSYNCED, flavour);
+  return (await servers[flavour]).port;
+}
 afterAll(() => Promise.all(Object.values(servers).map(async (server) => (await server).stop())));
 
 /** Few keys and few values, so that rows often change and change back. */
