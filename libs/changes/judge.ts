@@ -19,11 +19,12 @@ import type { Images } from './images.ts';
 import { isAdaptive } from './mapped-route.ts';
 import { resolve } from './resolutions.ts';
 import type { Route } from './routes.ts';
+import { lockRows } from './row-locks.ts';
 import { NOT_ONE_ROW, notOneRow } from './row-store.ts';
 import { runsOf } from './runs.ts';
-import type { Work } from './work.ts';
+import { changesOf, type Work } from './work.ts';
 
-/** How often a write may lose the race for its row, where others write to the table too. */
+/** How often a write may lose the race for a row that others insert and delete, which no lock can prevent. */
 const RACES = 50;
 
 export interface Recorded {
@@ -62,23 +63,28 @@ export class Judge {
   async settle(changes: Work[]): Promise<void> {
     let error = await this.attempt(changes);
     if (!error) return;
-    if (changes.length > 1) {
-      const half = changes.length >> 1;
-      await this.settle(changes.slice(0, half));
-      return this.settle(changes.slice(half));
-    }
-    // Someone may have changed the row between the test and the write.
-    for (let tries = mayBeRaced(changes[0]!, error) ? RACES : 1; error && tries > 0; tries--)
-      error = await this.attempt(changes);
-    if (error) this.refused(changes[0]!, error);
+    const first = error;
+    // Someone may have changed a row between the test and the write. Unless it is locked, a busy one always will be.
+    const raced = changes.filter((change) => mayBeRaced(change, first));
+    const isAlone = changes.length === 1;
+    const retries = raced.length === 0 ? Number(isAlone) : isAlone ? RACES : 1;
+    for (let tries = 0; error && tries < retries; tries++) error = await this.attempt(changes, raced);
+    if (!error) return;
+    if (isAlone) return this.refused(changes[0]!, error);
+    const half = changes.length >> 1;
+    await this.settle(changes.slice(0, half));
+    await this.settle(changes.slice(half));
   }
 
-  private async attempt(changes: Work[]): Promise<DatabaseError | undefined> {
+  private async attempt(changes: Work[], locked: Work[] = []): Promise<DatabaseError | undefined> {
     const unwritable = changes.find((change) => change.kind === 'unwritable');
     if (unwritable) return unwritable.error;
     const recordedBefore = this.recorded.length;
     try {
-      await this.writer.attempt(() => this.applyInRuns(changes));
+      await this.writer.attempt(async () => {
+        await lockRows(this.writer, changesOf(locked), this.images);
+        await this.applyInRuns(changes);
+      });
       return undefined;
     } catch (error) {
       if (!isRefusal(error)) throw error;
