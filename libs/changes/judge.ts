@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { ExceptionStatus, NewException } from '../control/exceptions.ts';
 import { type DatabaseError, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
@@ -14,9 +13,10 @@ import type { Destination } from './change-set.ts';
 import type { Conflict } from './conflicts.ts';
 import { conflictOf, type Finding, forcedWrites } from './conflicts.ts';
 import { describeChange } from './describe.ts';
-import { fold, type Net } from './fold.ts';
+import { fold } from './fold.ts';
 import type { Images } from './images.ts';
 import { isAdaptive } from './mapped-route.ts';
+import { probe } from './probe.ts';
 import { resolve } from './resolutions.ts';
 import type { Route } from './routes.ts';
 import { lockRows } from './row-locks.ts';
@@ -112,7 +112,7 @@ export class Judge {
 
   private async apply(changes: Change[], merge: boolean): Promise<void> {
     for (const layer of fold(changes, this.images, merge)) {
-      const findings = await this.probe(layer);
+      const findings = await probe(this.writer, layer, this.images);
       const writes: Write[] = [];
       const unfolded: Change[][] = [];
       for (const net of layer) {
@@ -132,40 +132,6 @@ export class Judge {
           false,
         );
     }
-  }
-
-  private async probe(layer: Net[]): Promise<Map<Net, Finding>> {
-    const testable = layer.filter(
-      ({ kind, target }) => kind !== 'truncate' && !target.cascade && (kind !== 'insert' || target.key.length > 0),
-    );
-    const findings = new Map<Net, Finding>();
-    for (const [net, found] of await this.misses(testable)) findings.set(net, { found });
-
-    const moves = testable.filter(({ newKey }) => newKey !== NO_IMAGE);
-    const lookUp = (net: Net, key: number) => ({
-      ...net,
-      net,
-      kind: 'absent' as const,
-      key,
-      check: NO_IMAGE,
-      values: NO_IMAGE,
-      newKey: NO_IMAGE,
-    });
-    const occupied = await this.misses(moves.map((net) => lookUp(net, net.newKey)));
-    const current = new Map(
-      (await this.misses(occupied.map(([{ net }]) => lookUp(net, net.key)))).map(([{ net }, row]) => [net, row]),
-    );
-    for (const [{ net }, occupant] of occupied) {
-      // A key that changes only in a way the target ignores, such as letter case, finds its own row in the way.
-      if (!isDeepStrictEqual(occupant, current.get(net))) findings.set(net, { ...findings.get(net), occupant });
-    }
-    return findings;
-  }
-
-  private async misses<W extends Write>(writes: W[]) {
-    const batches = toBatches(writes, this.images);
-    const misses = batches.length === 0 ? [] : await this.writer.probe(batches, this.images);
-    return misses.flatMap((own, i) => own.map(({ index, found }) => [batches[i]!.rows[index]!, found] as const));
   }
 
   private routeOf({ record }: Change): Route {

@@ -6,7 +6,9 @@ import { controlVersion } from '../control/migrate.ts';
 import { readReceiveQueues } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSendQueues } from '../control/send-queues.ts';
-import { removeReceiveQueue } from '../control/targets.ts';
+import { readSubscriptions, removeReceiveQueue } from '../control/targets.ts';
+import { sumsAmongPeers } from '../model/reshaping.ts';
+import { awaitsLoad } from '../model/subscription.ts';
 import type { Plan } from './plan.ts';
 import { planQueueRemoval } from './prune.ts';
 import { planSourceRelease, planSourceTablesDrop, planTargetRelease, planTargetTablesDrop } from './teardown.ts';
@@ -35,8 +37,17 @@ export async function planDepartures(connections: Connections, plan: Plan): Prom
       const at = await connections.control(other);
       const fed =
         (await controlVersion(at, 'target')) > 0 ? await readReceiveQueues(at, { installation: installation!.id }) : [];
-      for (const map of fed)
+      for (const map of fed) {
+        const unloaded = (await readSubscriptions(at, map.queue)).find(
+          (one) => sumsAmongPeers(one.reshaping) && awaitsLoad(one),
+        );
+        if (unloaded)
+          plan.refuse(name, {
+            problem: `It cannot leave while ${other} is being loaded with ${unloaded.name} from it alone.`,
+            remedy: `Put it back under \`nodes:\` until that load has ended, or take ${other} out too.`,
+          });
         plan.does(other, `Remove the queue map ${map.name}; its tables stay`, () => removeReceiveQueue(at, map.queue));
+      }
     }
     for (const sent of queues) await planQueueRemoval(plan, config, sent);
   }

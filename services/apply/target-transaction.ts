@@ -13,6 +13,7 @@ import { type ErrorAction, OUT_OF_SYNC } from '../../libs/model/subscription.ts'
 import type { ChangeRecord, Records } from '../../libs/wire/record-reader.ts';
 import { joinBySubscription, rewriteAlter, rewriteBySubscription } from '../../libs/wire/rewrite.ts';
 import { withoutEchoes } from './echoes.ts';
+import { type Fate, type Sorted, sortChanges } from './fates.ts';
 import type { Outcome } from './protocol.ts';
 import { SchemaChanges } from './schema-changes.ts';
 import { Tally } from './tally.ts';
@@ -28,12 +29,9 @@ export interface Context extends Destination {
 }
 
 /** Changes from one buffer, sorted by what becomes of them. */
-export interface Piece {
+export interface Piece extends Sorted {
   bytes: Buffer;
   changes: ChangeSet;
-  applied: ChangeRecord[];
-  spilled: ChangeRecord[];
-  skipped: ChangeRecord[];
   /** Set where schema changes follow these rows. What comes after one cannot be prepared before it is made. */
   rest?: { records: Records; after: Position; destination: Destination };
 }
@@ -74,46 +72,17 @@ export class TargetTransaction {
   private async sort(all: Records, after: Position, destination: Destination): Promise<Piece> {
     const records = await withoutEchoes(all, this.context);
     const { retired, skip } = this.context;
-    const fates = new Map<Shape, { from: Position | undefined; spills: boolean }>();
-    for (const shape of records.shapes) {
-      const name = shape.subscription;
+    const fateOf = ({ subscription: name }: Shape): Fate => {
       const subscription = destination.subscriptions.get(name);
+      if ((!subscription && retired.has(name)) || this.schema?.echoing.has(name)) return { spills: false };
       const loaded = subscription?.loadPosition ?? START;
       const spills =
         subscription !== undefined && (subscription.state !== 'active' || this.tally.disabled.includes(name));
-      fates.set(shape, {
-        from:
-          (!subscription && retired.has(name)) || this.schema?.echoing.has(name)
-            ? undefined
-            : loaded > after
-              ? loaded
-              : after,
-        spills,
-      });
-    }
-    const first = records.changes[0]?.transaction.position ?? START;
-    const mayBeSkipped =
-      skip !== undefined && skip >= first && skip <= (records.changes.at(-1)?.transaction.position ?? START);
-    const allApply =
-      !mayBeSkipped && [...fates.values()].every(({ from, spills }) => !spills && from !== undefined && from < first);
-    const applied = allApply ? records.changes : [];
-    const spilled: ChangeRecord[] = [];
-    const skipped: ChangeRecord[] = [];
-    for (const record of allApply ? [] : records.changes) {
-      const { from, spills } = fates.get(record.shape)!;
-      const { position } = record.transaction;
-      if (from !== undefined && position > from)
-        (position === skip ? skipped : spills ? spilled : applied).push(record);
-    }
-    const shapes = allApply ? records.shapes : new Set(applied.map(({ shape }) => shape));
-    const { bytes } = records;
-    return {
-      bytes,
-      applied,
-      spilled,
-      skipped,
-      changes: await ChangeSet.of(destination, { bytes, changes: applied, shapes }),
+      return { from: loaded > after ? loaded : after, spills };
     };
+    const { shapes, ...sorted } = sortChanges(records, fateOf, skip);
+    const { bytes } = records;
+    return { ...sorted, bytes, changes: await ChangeSet.of(destination, { bytes, changes: sorted.applied, shapes }) };
   }
 
   /** False if the fast path gave up. `quiet` leaves out forced conflicts, where those are expected. */

@@ -1,5 +1,5 @@
 import type { Batch, RowImages, RowWrite } from '../../model/batch.ts';
-import { formatTableName } from '../../model/table.ts';
+import { formatTableName, type UniqueKey, type ValueKind } from '../../model/table.ts';
 import { NULL } from '../../wire/row-images.ts';
 import { DatabaseError } from '../engine.ts';
 import { type PgColumn, type PgTable, rowsOf } from './catalog.ts';
@@ -10,6 +10,9 @@ export interface Template {
   text: string;
   arrays: { image: keyof RowWrite; column: number }[];
 }
+
+/** Their equal values read the same, so they are spared the detour through text. */
+const EQUAL_IF_SAME: ValueKind[] = ['boolean', 'integer', 'date', 'time', 'timestamp', 'timestamptz', 'uuid'];
 
 /** Builds SQL over `u`, the batch's rows as unnested arrays of text, and `t`, the table. */
 class Builder {
@@ -53,8 +56,13 @@ class Builder {
    * value may pass from one row to another.
    */
   private inKeyOrder(): string {
-    const { kind, target } = this.batch;
-    if (kind === 'update' && this.table.uniqueKeys.length > 1) return this.unnest();
+    const { kind, target, set } = this.batch;
+    const { uniqueKeys } = this.table;
+    const written = set.map((index) => this.column(index).name);
+    // A key on expressions lists no columns.
+    const isWritten = ({ columns }: UniqueKey) =>
+      columns.length === 0 || columns.some((name) => written.includes(name));
+    if (kind === 'update' && uniqueKeys.length > 1 && uniqueKeys.some(isWritten)) return this.unnest();
     return `(SELECT * FROM ${this.unnest()} ORDER BY ${target.key.map((column) => this.value('key', column)).join(', ')}) u`;
   }
 
@@ -77,6 +85,15 @@ class Builder {
     return [`t.${quote(name)}::text COLLATE "C"`, plain ? expected : `${expected}::${type}::text`];
   }
 
+  private isSame(index: number): string {
+    const { name, kind, scale, base } = this.column(index);
+    const isExact = EQUAL_IF_SAME.includes(kind) || (kind === 'decimal' && scale !== undefined);
+    const pair = isExact
+      ? [`t.${quote(name)}`, `${this.text('check', index)}::${base.withModifier}`]
+      : this.asText(index);
+    return pair.join(' IS NOT DISTINCT FROM ');
+  }
+
   hasKey(): string {
     return this.batch.target.key.map((column) => this.indexed('key', column)).join(' AND ');
   }
@@ -84,11 +101,7 @@ class Builder {
   passesCheck(): string {
     const { check, rows } = this.batch;
     if (!this.keyless) {
-      const same = (index: number) =>
-        this.column(index).kind === 'integer'
-          ? `t.${quote(this.column(index).name)} IS NOT DISTINCT FROM ${this.value('check', index)}`
-          : this.asText(index).join(' IS NOT DISTINCT FROM ');
-      return check.map(same).join(' AND ') || 'true';
+      return check.map((index) => this.isSame(index)).join(' AND ') || 'true';
     }
     // Arrays compare NULLs as equal and can be hashed, so one scan of the table serves the whole batch.
     const pairs = check.map((index) => this.asText(index));

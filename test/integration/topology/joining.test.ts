@@ -31,6 +31,10 @@ test.each(firstOf(1, ['PostgreSQL', 'MariaDB']))(
     await flow.stopServices();
     const rival = await flow.cli('refresh', 'all_c_to_a', '--yes');
     expect([rival.code, rival.output]).toEqual([1, expect.stringMatching(/yet to finish loading \S*accounts at c/)]);
+    configure({ c: 1, b: 3 });
+    const deserted = await flow.cli('setup', '--prune');
+    expect([deserted.code, deserted.output]).toEqual([1, expect.stringMatching(/a: It cannot leave while c is being/)]);
+    configure({ c: 1, a: 2, b: 3 });
     await flow.start();
     await c.query('UPDATE accounts SET balance = balance + 100000000');
     await flow.ok('refresh', 'all_b_to_c', '--yes');
