@@ -1,5 +1,6 @@
 import { UsageError } from '../../model/errors.ts';
 import { splitTls } from '../../runtime/tls.ts';
+import { decodeUrl } from '../common/url.ts';
 
 const FORM = 'Write it as db2://user:password@host:port/database.';
 const PARAMETERS = ['captureSchema', 'currentSchema'];
@@ -15,9 +16,8 @@ export interface Address {
 
 export function parseUrl(given: string): Address {
   const { url, tls } = splitTls(given);
-  const { hostname, port, pathname, username, password, searchParams } = parse(url);
-  if (!hostname || !username || pathname.length < 2)
-    throw new UsageError('A db2:// URL lacks its user, host or database.', FORM);
+  const { hostname, port, database, username, password, searchParams } = decodeUrl(url, FORM);
+  if (!hostname || !username || !database) throw new UsageError('A db2:// URL lacks its user, host or database.', FORM);
   if ([...searchParams.keys()].some((name) => !PARAMETERS.includes(name))) {
     throw new UsageError(
       'A db2:// URL has a parameter that is not known.',
@@ -32,7 +32,7 @@ export function parseUrl(given: string): Address {
   }
   const authority = tls ? tls.ca && new URL(given).searchParams.get('sslrootcert') : undefined;
   const keywords = Object.entries({
-    DATABASE: pathname.slice(1),
+    DATABASE: database,
     HOSTNAME: hostname,
     PORT: port || '50000',
     PROTOCOL: 'TCPIP',
@@ -54,22 +54,4 @@ export function parseUrl(given: string): Address {
     currentSchema: (searchParams.get('currentSchema') || username).toUpperCase(),
     captureSchema: (searchParams.get('captureSchema') || 'ASN').toUpperCase(),
   };
-}
-
-function parse(url: string) {
-  try {
-    const { hostname, port, searchParams, pathname, username, password } = new URL(url);
-    const decode = decodeURIComponent;
-    return {
-      hostname,
-      port,
-      searchParams,
-      pathname: decode(pathname),
-      username: decode(username),
-      password: decode(password),
-    };
-  } catch {
-    // The error would quote the password.
-    throw new UsageError('A db2:// URL is malformed.', `${FORM} Percent-encode signs in the password.`);
-  }
 }
