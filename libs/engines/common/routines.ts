@@ -1,4 +1,4 @@
-import type { Sql } from 'sql-template-tag';
+import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { Column, ColumnType } from '../../model/table.ts';
 import type { Routines } from '../dialect.ts';
 import { isRefusal, type SqlSession } from '../engine.ts';
@@ -7,18 +7,33 @@ import { fitterOf } from './exact-values.ts';
 import { MarkerTable } from './marker-table.ts';
 
 /** Starts the message by which a block of statements hands a procedure's code back. */
-export const CODE_SIGNAL = 'qrelay code ';
+const CODE_SIGNAL = 'qrelay code ';
 
-export async function codeOfBlock(session: SqlSession, block: Sql): Promise<number> {
-  try {
-    await session.execute(block);
-    return 0;
-  } catch (error) {
-    const code = isRefusal(error) && new RegExp(`${CODE_SIGNAL}(-?\\d+)`).exec(error.detail)?.[1];
-    if (!code) throw error;
-    return Number(code);
-  }
+/** The parts of a block that calls a procedure, and signals an error that holds the code if that is a new one. */
+interface CallBlock {
+  /** What the variable `code` starts as. */
+  given: Sql;
+  /** The procedure and its arguments. */
+  call: Sql;
+  /** A literal that the error's message starts with. */
+  signal: Sql;
 }
+
+/** For drivers that are given no OUT parameters. */
+export const callingByBlock =
+  (parameter: Routines['parameter'], block: (parts: CallBlock) => Sql): Routines['call'] =>
+  async (session, procedure, code, values) => {
+    const list = join([raw('code'), ...values.map((value) => parameter(...value))]);
+    const call = sql`${raw(session.dialect.table(procedure))}(${list})`;
+    try {
+      await session.execute(block({ given: raw(String(code)), call, signal: raw(`'${CODE_SIGNAL}'`) }));
+      return 0;
+    } catch (error) {
+      const returned = isRefusal(error) && new RegExp(`${CODE_SIGNAL}(-?\\d+)`).exec(error.detail)?.[1];
+      if (!returned) throw error;
+      return Number(returned);
+    }
+  };
 
 /** For engines that have no truth values, and take times with no zone. */
 export function plainValue(type: ColumnType, value: string): string {

@@ -1,5 +1,6 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { Column, Equality, Table, TableName } from '../../model/table.ts';
+import { groupRows } from '../common/group-rows.ts';
 import type { ListedTable, SqlRow, SqlSession } from '../engine.ts';
 import { qualified } from './dialect.ts';
 import { type CatalogType, columnType, type Db2Type, isLob } from './types.ts';
@@ -54,7 +55,7 @@ async function describeSome(session: SqlSession, names: TableName[]): Promise<(D
       SELECT RTRIM(${raw(schema!)}) AS of_schema, ${raw(name!)} AS of_name, ${columns} FROM ${raw(from)}
        WHERE ${raw(schema!)} IN (${join([...new Set(names.map((one) => one.schema))])})
          AND ${raw(name!)} IN (${join(names.map((one) => one.name))}) ORDER BY ${raw(order)}`);
-    const grouped = groupBy(rows, (row) => qualified({ schema: row.of_schema!, name: row.of_name! }));
+    const grouped = groupRows(rows, (row) => qualified({ schema: row.of_schema!, name: row.of_name! }));
     return (table: TableName) => grouped.get(qualified(table)) ?? [];
   };
   const tables = await read(sql`${tableId('t')} AS id, TYPE, DATACAPTURE, TABLEORG, CONTROL`, 'SYSCAT.TABLES t');
@@ -110,15 +111,6 @@ async function describeSome(session: SqlSession, names: TableName[]): Promise<(D
   });
 }
 
-function groupBy(rows: SqlRow[], keyOf: (row: SqlRow) => string): Map<string, SqlRow[]> {
-  const groups = new Map<string, SqlRow[]>();
-  for (const row of rows) {
-    const key = keyOf(row);
-    if (!groups.get(key)?.push(row)) groups.set(key, [row]);
-  }
-  return groups;
-}
-
 function toColumn(row: SqlRow): Db2Column {
   const type = columnType(row as unknown as CatalogType);
   const isIdentity = row.identity === 'Y';
@@ -145,7 +137,7 @@ function equalityOf({ kind, family }: Db2Type): Equality {
 }
 
 function keysAndIndexes(rows: SqlRow[], columns: Db2Column[]): Pick<Db2Table, 'uniqueKeys' | 'indexes'> {
-  const all = [...groupBy(rows, (row) => row.iid!).values()].map((parts) => {
+  const all = [...groupRows(rows, 'iid').values()].map((parts) => {
     const found = parts.map((part) => columns.find(({ name }) => name === part.colname));
     return {
       rank: KEY_RULES.indexOf(parts[0]!.uniquerule!),

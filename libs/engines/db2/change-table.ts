@@ -3,6 +3,7 @@ import { DELETE, INSERT, type Operation, UPDATE } from '../../model/change.ts';
 import { QrelayError } from '../../model/errors.ts';
 import type { Position } from '../../model/position.ts';
 import { formatTableName, type TableName } from '../../model/table.ts';
+import { relationOf } from '../common/relation.ts';
 import type { Value } from '../common/text-batch.ts';
 import type { Relation } from '../source.ts';
 import { type CaptureProgram, positionOf, sequence } from './capture-program.ts';
@@ -47,11 +48,7 @@ export class ChangeTable {
     prefix: string,
   ) {
     const { columns, id } = source;
-    const shape = ({ name, type, kind, size, scale, padded, large }: Db2Column) => ({
-      ...{ name, type, kind, size, scale, padded },
-      identity: !large,
-    });
-    this.relation = { ids: [id], columns: columns.map(shape) };
+    this.relation = relationOf(id, columns);
     this.lobs = columns.flatMap(({ large }, at) => (large ? [at] : []));
     this.key = keyPlaces(source, columns);
     this.rowBytes = columns.reduce((sum, { large, bytes }) => sum + 2 * (large ? 0 : bytes) + 64, 200);

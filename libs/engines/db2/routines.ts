@@ -1,5 +1,5 @@
-import sql, { join, raw } from 'sql-template-tag';
-import { CODE_SIGNAL, codeOfBlock, counts, markingByRow, plainValue } from '../common/routines.ts';
+import sql from 'sql-template-tag';
+import { callingByBlock, counts, markingByRow, plainValue } from '../common/routines.ts';
 import type { Routines } from '../dialect.ts';
 import type { Db2Column } from './catalog.ts';
 import { typed } from './parameters.ts';
@@ -13,17 +13,14 @@ const parameter: Routines['parameter'] = (type, value) => {
 
 export const routines: Routines = {
   parameter,
-  call(session, procedure, code, values) {
-    const list = join([raw('code'), ...values.map((value) => parameter(...value))]);
-    return codeOfBlock(
-      session,
-      sql`BEGIN DECLARE code INTEGER DEFAULT ${raw(String(code))}; DECLARE note VARCHAR(70);
-        CALL ${raw(session.dialect.table(procedure))}(${list});
-        IF code NOT IN (0, ${raw(String(code))}) THEN
-          SET note = '${raw(CODE_SIGNAL)}' || VARCHAR(code); SIGNAL SQLSTATE '75001' SET MESSAGE_TEXT = note;
-        END IF; END`,
-    );
-  },
+  call: callingByBlock(
+    parameter,
+    ({ given, call, signal }) => sql`BEGIN DECLARE code INTEGER DEFAULT ${given}; DECLARE note VARCHAR(70);
+      CALL ${call};
+      IF code NOT IN (0, ${given}) THEN
+        SET note = ${signal} || VARCHAR(code); SIGNAL SQLSTATE '75001' SET MESSAGE_TEXT = note;
+      END IF; END`,
+  ),
   marking: markingByRow('CAST(SYSPROC.MON_GET_APPLICATION_HANDLE() AS VARCHAR(20))'),
   countParameters: (session, { schema, name }) =>
     counts(

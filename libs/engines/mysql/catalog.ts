@@ -1,5 +1,6 @@
 import sql, { join, type Sql } from 'sql-template-tag';
 import { type Column, type Equality, formatTableName, type Table, type TableName } from '../../model/table.ts';
+import { groupRows } from '../common/group-rows.ts';
 import type { ListedTable, SqlRow, SqlSession } from '../engine.ts';
 import { columnType } from './types.ts';
 
@@ -60,9 +61,7 @@ export async function describeTables(session: SqlSession, names: TableName[]): P
 async function describeIn(session: SqlSession, schema: string, names: string[]): Promise<MyTable[]> {
   const among = sql`table_schema = ${schema} AND table_name IN (${join(names)})`;
   const byTable = async (query: Sql) => {
-    const rows = new Map<string, SqlRow[]>();
-    for (const row of await session.query(query))
-      rows.get(row.table_name!)?.push(row) ?? rows.set(row.table_name!, [row]);
+    const rows = groupRows(await session.query(query), 'table_name');
     return (name: string) => rows.get(name) ?? [];
   };
   const tables = await session.query(sql`

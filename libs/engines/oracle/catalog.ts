@@ -1,5 +1,6 @@
 import sql, { join, raw, type Sql } from 'sql-template-tag';
 import type { Column, Table, TableName, UniqueKey } from '../../model/table.ts';
+import { groupRows } from '../common/group-rows.ts';
 import type { ListedTable, SqlRow, SqlSession } from '../engine.ts';
 import { MODULE } from './connection.ts';
 import { type CatalogType, columnType, isLob } from './types.ts';
@@ -62,7 +63,7 @@ async function describeWhere<Key>(session: SqlSession, keys: Key[], match: (some
 }
 
 async function describeSome(session: SqlSession, match: Sql): Promise<OracleTable[]> {
-  const columns = groupBy(
+  const columns = groupRows(
     await session.query(sql`
       SELECT o.object_id, t.owner, t.table_name, t.partitioned, c.column_name, c.data_type, c.data_length,
              c.data_precision, c.data_scale, c.char_length, c.char_used, c.nullable, c.default_length, c.virtual_column,
@@ -72,7 +73,7 @@ async function describeSome(session: SqlSession, match: Sql): Promise<OracleTabl
     'object_id',
   );
   if (columns.size === 0) return [];
-  const keys = groupBy(
+  const keys = groupRows(
     await session.query(sql`
       SELECT o.object_id, k.constraint_name AS name, k.constraint_type, k.deferrable AS is_deferrable, c.column_name
         FROM ${TABLES} JOIN all_constraints k ON k.owner = t.owner AND k.table_name = t.table_name
@@ -81,7 +82,7 @@ async function describeSome(session: SqlSession, match: Sql): Promise<OracleTabl
        ORDER BY k.constraint_type, k.constraint_name, c.position`),
     'object_id',
   );
-  const indexes = groupBy(
+  const indexes = groupRows(
     await session.query(sql`
       SELECT o.object_id, i.owner || '.' || i.index_name AS name, i.uniqueness, c.column_name
         FROM ${TABLES} JOIN all_indexes i ON i.table_owner = t.owner AND i.table_name = t.table_name
@@ -89,7 +90,7 @@ async function describeSome(session: SqlSession, match: Sql): Promise<OracleTabl
        WHERE ${match} AND i.index_type <> 'DOMAIN' ORDER BY i.index_name, c.column_position`),
     'object_id',
   );
-  const effects = groupBy(
+  const effects = groupRows(
     await session.query(sql`
       SELECT o.object_id, g.owner AS trigger_owner, g.trigger_name
         FROM ${TABLES} JOIN all_triggers g ON g.table_owner = t.owner AND g.table_name = t.table_name
@@ -118,8 +119,8 @@ function toTable(
   const columns = rows.filter((row) => row.user_generated === 'YES').map(toColumn);
   const named = new Map(columns.map((column) => [column.name, column]));
   const namesOf = (group: SqlRow[]) => group.map((row) => row.column_name!);
-  const indexes = [...groupBy(indexRows, 'name').values()];
-  const unique = [...groupBy(keyRows, 'name').values(), ...indexes.filter(([row]) => row!.uniqueness === 'UNIQUE')];
+  const indexes = [...groupRows(indexRows, 'name').values()];
+  const unique = [...groupRows(keyRows, 'name').values(), ...indexes.filter(([row]) => row!.uniqueness === 'UNIQUE')];
   const uniqueKeys = new Map<string, UniqueKey>();
   for (const group of unique) {
     const names = namesOf(group);
@@ -166,14 +167,4 @@ function toColumn(row: SqlRow): Column {
     large: isLob(type),
     equality: isOpaque ? 'opaque' : type.kind === 'decimal' && type.scale === undefined ? 'number' : 'bytes',
   };
-}
-
-function groupBy(rows: SqlRow[], field: string): Map<string, SqlRow[]> {
-  const groups = new Map<string, SqlRow[]>();
-  for (const row of rows) {
-    const group = groups.get(row[field]!) ?? [];
-    groups.set(row[field]!, group);
-    group.push(row);
-  }
-  return groups;
 }

@@ -1,4 +1,5 @@
 import { loggedColumns } from '../../model/table.ts';
+import { relationOf } from '../common/relation.ts';
 import type { Relation } from '../source.ts';
 import { describeByIds, type OracleTable } from './catalog.ts';
 import type { OracleDatabase } from './database.ts';
@@ -58,13 +59,9 @@ export class MinedTables {
     const tables = await describeByIds(this.db, ids);
     const knownFrom = await currentScn(this.db);
     for (const table of tables) {
-      const columns = loggedColumns(table).map(({ name, type, kind, size, scale, padded, large }) => ({
-        ...{ name, type, kind, size, scale, padded },
-        identity: !large,
-      }));
       this.tables.set(table.id, {
         table,
-        relation: { ids: [table.id], columns },
+        relation: relationOf(table.id, loggedColumns(table)),
         rows: new RedoRows(table, this.db.server.encoding),
         knownFrom,
       });

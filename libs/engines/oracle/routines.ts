@@ -1,6 +1,6 @@
-import sql, { join, raw } from 'sql-template-tag';
+import sql, { raw } from 'sql-template-tag';
 import type { Column } from '../../model/table.ts';
-import { CODE_SIGNAL, codeOfBlock, counts, markingByRow, plainValue } from '../common/routines.ts';
+import { callingByBlock, counts, markingByRow, plainValue } from '../common/routines.ts';
 import type { Routines } from '../dialect.ts';
 import { bind } from './expressions.ts';
 
@@ -15,14 +15,11 @@ const parameter: Routines['parameter'] = (type, value) => {
 
 export const routines: Routines = {
   parameter,
-  call(session, procedure, code, values) {
-    const list = join([raw('code'), ...values.map((value) => parameter(...value))]);
-    return codeOfBlock(
-      session,
-      sql`DECLARE code NUMBER := ${raw(String(code))}; BEGIN ${raw(session.dialect.table(procedure))}(${list});
-        IF code NOT IN (0, ${raw(String(code))}) THEN RAISE_APPLICATION_ERROR(-20000, '${raw(CODE_SIGNAL)}' || code); END IF; END;`,
-    );
-  },
+  call: callingByBlock(
+    parameter,
+    ({ given, call, signal }) => sql`DECLARE code NUMBER := ${given}; BEGIN ${call};
+      IF code NOT IN (0, ${given}) THEN RAISE_APPLICATION_ERROR(-20000, ${signal} || code); END IF; END;`,
+  ),
   marking: markingByRow("SYS_CONTEXT('USERENV', 'SESSIONID')"),
   countParameters: (session, { schema, name }) =>
     counts(
