@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { raw } from 'sql-template-tag';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
+import { connect } from '../../libs/engines/registry.ts';
 import { evenOut } from '../conformance/values.ts';
 import { findMySql, MariaDbServer, mysqlUrl, UNSYNCED } from '../servers/mariadb.ts';
 import { parseEvent, takeMessages, xmlValidator } from '../support/consumers.ts';
@@ -16,7 +18,9 @@ let server: MariaDbServer;
 beforeAll(async () => {
   server = await MariaDbServer.start();
 });
-afterAll(() => server.stop());
+let mysqlServer: Promise<MariaDbServer> | undefined;
+const realMySql = () => (mysqlServer ??= MariaDbServer.start(UNSYNCED, 'mysql'));
+afterAll(() => Promise.all([server.stop(), mysqlServer?.then((one) => one.stop())]));
 
 const create = {
   maria: () => MariaDatabase.create(server.port),
@@ -240,8 +244,7 @@ test.for([
 
 test('a MySQL session that logs JSON in part takes its table out of sync', { timeout: 400_000 }, async ({ skip }) => {
   if (!findMySql()) skip('it needs Docker, or QRELAY_TEST_MYSQLD to name a mysqld');
-  const mysql = await MariaDbServer.start(UNSYNCED, 'mysql');
-  onTestFinished(() => mysql.stop());
+  const mysql = await realMySql();
   const flow = Flow.between('embedded', await MariaDatabase.create(mysql.port), await create.postgres());
   flow.subscribe([{ table: 't' }]);
   await flow.source.query(`CREATE TABLE t (id int PRIMARY KEY, doc json);
@@ -375,6 +378,82 @@ test('every fault is reported with SQL that mends it', async () => {
   await flow.expectSame();
   expect(await flow.target.rows('audit')).toEqual([]);
 });
+
+const FLAVOURS = firstOf(1, ['mariadb', 'mysql'] as const);
+
+async function databaseOn(flavour: (typeof FLAVOURS)[number], skip: (why: string) => void) {
+  if (flavour === 'mariadb') return create.maria();
+  if (!findMySql()) skip('it needs Docker, or QRELAY_TEST_MYSQLD to name a mysqld');
+  return MariaDatabase.create((await realMySql()).port);
+}
+
+test.for(FLAVOURS)(
+  'a privilege counts only where it was granted: %s',
+  { timeout: 400_000 },
+  async (flavour, { skip }) => {
+    const database = await databaseOn(flavour, skip);
+    const [user, { name }] = [uniqueName('user'), database];
+    await database.query(`CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE other (id int PRIMARY KEY);
+    CREATE USER ${user}@localhost; GRANT SELECT, INSERT, UPDATE, DELETE ON ${name}.t TO ${user}@localhost;
+    GRANT ALL ON ${name}_asn.* TO ${user}@localhost; GRANT ALL ON ${name}.other TO ${user}@localhost`);
+    const faults = async () => {
+      const db = await connect(mysqlUrl(database.port, name, user));
+      onTestFinished(() => db.close());
+      const [table] = await db.describe([{ schema: name, name: 't' }]);
+      const reader = { id: 'trial', publication: null, controlSchema: `${name}_asn`, released: null };
+      const { problems } = await db.source.planCapture(reader, [{ table, key: ['id'] }]);
+      return [...problems, ...(await db.target.check([table]))].flatMap(
+        ({ problem }) => /snapshot|triggers/.exec(problem) ?? [],
+      );
+    };
+    const locking = flavour === 'mysql' ? ['snapshot'] : [];
+    expect(await faults()).toEqual([...locking, 'triggers']);
+    for (const [scope, left] of [
+      [`${name}.t`, locking],
+      [`\`${name.replaceAll('_', '\\_')}\`.*`, []],
+      [`\`${name.slice(0, -1)}%\`.*`, []],
+      ['*.*', []],
+    ] as const) {
+      const privileges = scope.endsWith('*') ? 'TRIGGER, LOCK TABLES' : 'TRIGGER';
+      await database.query(`GRANT ${privileges} ON ${scope} TO ${user}@localhost`);
+      expect(await faults(), scope).toEqual(left);
+      await database.query(`REVOKE ${privileges} ON ${scope} FROM ${user}@localhost`);
+    }
+    if (flavour === 'mariadb') return;
+    await database.query(`SET GLOBAL partial_revokes = ON; GRANT TRIGGER, LOCK TABLES ON *.* TO ${user}@localhost;
+    REVOKE TRIGGER ON ${name}.* FROM ${user}@localhost`);
+    expect(await faults()).toEqual(['triggers']);
+  },
+);
+
+test.for(FLAVOURS)(
+  'only the detail of an error quotes a value: %s',
+  { timeout: 400_000 },
+  async (flavour, { skip }) => {
+    const database = await databaseOn(flavour, skip);
+    await database.query(`CREATE TABLE t (id int PRIMARY KEY, day date)
+    PARTITION BY RANGE (id) (PARTITION low VALUES LESS THAN (5000)); INSERT INTO t (id) VALUES (4711)`);
+    const db = await connect(database.url);
+    onTestFinished(() => db.close());
+    for (const [statement, state] of [
+      ['INSERT INTO t (id) VALUES (4711)', '23505'],
+      ['INSERT INTO t (id) VALUES (47110)', '23514'],
+      ["INSERT INTO t (id) VALUES ('x4711')", '22'],
+      ['UPDATE t SET id = 4711 * 9223372036854775807', '22'],
+      ["UPDATE t SET day = STR_TO_DATE('x4711', '%Y')", '22'],
+      ["SELECT DATE 'x4711'", '22'],
+      ['SELECT 4711e999', '22'],
+      ["SELECT _utf8mb4 x'FF4711'", '22'],
+      ['SELECT FROM 4711', '42'],
+    ]) {
+      expect.soft(await db.execute(raw(statement)).catch((error) => error), statement).toMatchObject({
+        sqlState: expect.stringMatching(`^${state}`),
+        message: expect.not.stringContaining('4711'),
+        detail: expect.stringContaining('4711'),
+      });
+    }
+  },
+);
 
 test('capture follows a failover by GTID, and stops when log that it needs is purged', async () => {
   const [primary, standby] = await Promise.all([

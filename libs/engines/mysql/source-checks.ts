@@ -97,7 +97,8 @@ async function tableProblems(db: MyDatabase, table: MyTable, account: Account): 
   const name = formatTableName(table);
   const needsLock = db.flavour === 'mysql';
   const readable =
-    (await mayRun(db, `SELECT * FROM ${qualified(table)}`)) && (!needsLock || account.holds('LOCK TABLES'));
+    (await mayRun(db, `SELECT * FROM ${qualified(table)}`)) &&
+    (!needsLock || account.holds('LOCK TABLES', { schema: table.schema }));
   return [
     ...storageProblems(table),
     ...problemsWhere([

@@ -80,7 +80,7 @@ export class MyTarget implements Target {
   private async tableProblems(table: MyTable, account: Account): Promise<Problem[]> {
     const [own, column] = [qualified(table), quote(table.columns.find(({ generated }) => !generated)!.name)];
     // Without TRIGGER, the table's triggers would be hidden from the check below.
-    let writable = account.holds('TRIGGER');
+    let writable = account.holds('TRIGGER', table);
     for (const trial of [
       `SELECT * FROM ${own}`,
       `INSERT INTO ${own} () VALUES ()`,
