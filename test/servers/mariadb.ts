@@ -1,5 +1,6 @@
-import { execFileSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import getPort from 'get-port';
 import mysql from 'mysql2/promise';
 import { findProgram, hasDocker, obtain } from './binaries.ts';
@@ -48,7 +49,7 @@ export class MariaDbServer {
             env: { MYSQL_ALLOW_EMPTY_PASSWORD: '1' },
             command: flags,
           })
-        : localRunner(program, flavour, [`--port=${port}`, ...flags]);
+        : await localRunner(program, flavour, [`--port=${port}`, ...flags]);
     const server = new MariaDbServer(port, runner);
     await server.restart();
     return server;
@@ -68,7 +69,7 @@ export class MariaDbServer {
   }
 }
 
-function localRunner(program: string, flavour: Flavour, flags: string[]): Runner {
+async function localRunner(program: string, flavour: Flavour, flags: string[]): Promise<Runner> {
   const folder = temporaryFolder();
   const common = ['--no-defaults', `--datadir=${join(folder, 'data')}`, `--tmpdir=${folder}`];
   const [installer, ...options] =
@@ -80,7 +81,8 @@ function localRunner(program: string, flavour: Flavour, flags: string[]): Runner
           '--skip-test-db',
           '--innodb-log-file-size=8M',
         ];
-  execFileSync(installer, [...common, ...options], { ...unprivileged, cwd: folder, stdio: 'pipe' });
+  // MySQL can take minutes, and Vitest fails a run whose worker does not answer for one.
+  await promisify(execFile)(installer, [...common, ...options], { ...unprivileged, cwd: folder });
   const own = [
     '--bind-address=127.0.0.1',
     `--socket=${join(folder, 'socket')}`,

@@ -77,6 +77,7 @@ const runs = firstOf(3, CASES).flatMap((one) =>
 
 test.for(runs)(
   '%s converge under conflicts, kills and cut links (seed %i)',
+  { timeout: 400_000 },
   async ([title, seed, mode, kinds, configuration], { skip }) => {
     if (kinds.includes('mysql') && !findMySql()) skip('it needs Docker, or QRELAY_TEST_MYSQLD to name a mysqld');
     const network = await Network.create(
