@@ -71,6 +71,10 @@ export async function serve(
   await Scope.run(stop.signal, async (scope) => {
     const context: ServiceContext = { signal: scope.signal, log, metrics, readiness: new Readiness() };
     scope.own(await serveProbes(context, options, site?.(context)));
+    // A closed pipe never opens again, so retrying a publication to it would only hold the source's log.
+    process.stdout.once('error', () =>
+      scope.fail(new Error('Standard output is closed. What it did not take is sent at the next start.')),
+    );
     if (maps.length > 0) scope.spawn(runApply(config, maps, transport, context).then(scope.end));
     if (sources.length > 0) scope.spawn(runCapture(config, sources, transport, context).then(scope.end));
     for (const run of jobs ? [runJobs, runSchedules, runAlerts] : []) scope.spawn(run(config, context));

@@ -123,6 +123,19 @@ test('a file rolls by itself, and an XML file is one document', async ({ skip })
   expect(Number(count)).toBe(2);
 });
 
+test('capture ends when its standard output is closed, and the next one sends what was not written', async () => {
+  const { flow, capture } = await publishing('embedded', () => ({ stdout: true }));
+  await flow.source.query('INSERT INTO t VALUES (1)');
+  await flow.wait();
+  capture.child.stdout.destroy();
+  await flow.source.query('INSERT INTO t VALUES (2)');
+  await capture.logged(/Standard output is closed/);
+  expect(await capture.exited).toBe(1);
+  const next = flow.spawn('capture');
+  await until(() => next.stdout.endsWith('\n'));
+  expect(idsIn([{ text: next.stdout }])).toEqual([2]);
+});
+
 test('tail prints a snapshot and changes, harms no table, and leaves no slot even when it is killed', async () => {
   const flow = await Flow.create(
     'embedded',
