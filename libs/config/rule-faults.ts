@@ -58,20 +58,20 @@ export function ruleFaults(rule: Rule): [key: string, message: string][] {
   return checks.filter(([failed]) => failed).map(([, key, message]) => [key, message]);
 }
 
-/** The first match wins, so a pattern above a rule would send all that the rule is there to keep back. */
-function shadowFaults(rule: Rule, patternsAbove: Rule[]): [key: string, message: string][] {
+/** The first match wins, so an earlier rule for the table would send all that this one is there to keep back. */
+function shadowFaults(rule: Rule, above: Rule[]): [key: string, message: string][] {
   const key = WITHHOLDING_KEYS.find((one) => rule[one] !== undefined);
   const own = parseTablePattern(rule.table);
   if (!key || !own || rule.name || (rule.match ?? 'glob') !== 'glob') return [];
   // No catalog is at hand, so the usual default schema stands in. Moving a rule up does no harm if it is another.
   const table = { schema: own.schema?.text ?? 'public', name: own.name.text };
   const isWild = chooserOf(rule)?.isWild;
-  const winner = patternsAbove.find(
+  const winner = above.find(
     (other) => !(isWild && other.except) && chooserOf(other)!.choose([table], 'public').length > 0,
   );
-  return winner
-    ? [[key, `this would have no effect, since "${winner.table}" matches first. Move this rule above that one.`]]
-    : [];
+  if (!winner) return [];
+  const remedy = chooserOf(winner)!.isWild ? 'Move this rule above that one' : 'Join the two, or give one a `name`';
+  return [[key, `this would have no effect, since "${winner.table}" matches first. ${remedy}.`]];
 }
 
 export function allRuleFaults(file: ConfigFile): Fault[] {
@@ -88,10 +88,10 @@ export function allRuleFaults(file: ConfigFile): Fault[] {
     })),
   ];
   return lists.flatMap(({ path, rules }) => {
-    const patterns: Rule[] = [];
+    const above: Rule[] = [];
     return rules.flatMap((rule, i) => {
-      const faults = [...ruleFaults(rule), ...shadowFaults(rule, patterns)];
-      if (!rule.name && !rule.definedBy && chooserOf(rule)?.isWild) patterns.push(rule);
+      const faults = [...ruleFaults(rule), ...shadowFaults(rule, above)];
+      if (!rule.name && !rule.definedBy && chooserOf(rule)) above.push(rule);
       return faults.map(([key, message]) => ({ path: [...path, i, key], message }));
     });
   });

@@ -26,9 +26,8 @@ export function schemaFaults(issue: z.core.$ZodIssue): Fault[] {
     }
     case 'invalid_type': {
       const expected = TYPE_NAMES[issue.expected] ?? issue.expected;
-      return [
-        { path, message: issue.input === undefined ? `missing. Add it, as ${expected}.` : `expected ${expected}.` },
-      ];
+      if (issue.input === undefined) return [{ path, message: `missing. Add it, as ${expected}.` }];
+      return [{ path, message: `${issue.input === null ? 'no value; ' : ''}expected ${expected}.` }];
     }
     case 'invalid_value':
       return [{ path, message: `use one of ${issue.values.join(', ')}.` }];

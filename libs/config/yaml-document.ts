@@ -26,6 +26,11 @@ export function parseYaml(text: string, file: string): { document: Document; at(
   const document = parseDocument(withPlainBlanks(withPlainLineEnds(text)), { ...OPTIONS, lineCounter });
   const at = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
   const [syntax] = document.errors;
+  if (syntax && text.startsWith('```', syntax.pos[0]))
+    throw new UsageError(
+      `${at(syntax.pos[0])}: this is Markdown's code fence.`,
+      'Remove the lines that start with ```.',
+    );
   if (syntax)
     throw new UsageError(`${at(syntax.pos[0])}: ${syntax.message}.`, 'Check the indentation and quotes there.');
   const aliases = new Set<string>();

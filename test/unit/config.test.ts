@@ -117,6 +117,7 @@ test('a mask may follow a pattern that leaves its table out, or have a name of i
   const after = (first: string, second: string) => `${FILE.replace('public.orders', first)}      - ${second}`;
   for (const text of [
     after('public.*\n        except: [users]', '{ table: users, mask: { pin: hash } }'),
+    after('public.users', '{ table: public.*, mask: { pin: hash } }'),
     after('sales.*', '{ table: users, mask: { pin: hash } }'),
     after('public.*', '{ table: users, name: masked, mask: { pin: hash } }'),
   ])
@@ -148,7 +149,7 @@ test.each([
   [`${FILE}        errorAction: I`, /^q.yaml:10: .*use one of disable, stop-queue, stop/],
   [`${FILE}    agents: 0`, /^q.yaml:10: queueMaps.copy.agents: .*1/],
   [`${FILE}    source: ods`, /^q.yaml:10: .*unique/],
-  [`${FILE}broker:`, /^q.yaml:10: broker: expected text/],
+  [`${FILE}broker:`, /^q.yaml:10: broker: no value; expected text/],
   [FILE.replace('target: ods', 'target: odd'), /^q.yaml:7: .*"odd" is not under databases. Use one of: shop, ods/],
   [FILE.replace('    source: shop\n', ''), /^q.yaml:5: queueMaps.copy.source: missing/],
   [FILE.replace('postgres://', 'http://'), /^q.yaml:3: .*starts with postgres:\/\//],
@@ -156,6 +157,7 @@ test.each([
   [FILE.replace('ods: postgres', 'ods: "postgres'), /^q.yaml:\d+: /],
   [FILE.replace('public.orders', 'a.b.c'), /^q.yaml:9: .*write schema.table/],
   [FILE.replace('public.orders', '*.*'), /quotes around a value that starts with "\*"/],
+  [`\`\`\`yaml\n${FILE}\`\`\`\n`, /^q.yaml:1: .*code fence/],
   [withRule('where: ! deleted'), /^q.yaml:10: .*"!"[\s\S]*quotes/],
   [withRule('derive: { next: &CCID + 1 }'), /^q.yaml:10: .*&CCID[\s\S]*quotes/],
   [withRule('translate: { who: { S: Smith, John } }'), /^q.yaml:10: .*comma[\s\S]*quotes/],
@@ -170,6 +172,7 @@ test.each([
     /^q.yaml:10: .*mask: .*"public.\*".*Move/,
   ],
   [`${FILE.replace('public.orders', '"*.*"')}      - { table: hr.*, where: a = 1 }`, /^q.yaml:10: .*where: .*Move/],
+  [`${FILE}      - { table: orders, mask: { pin: hash } }`, /^q.yaml:10: .*mask: .*"public.orders".*Join/],
   ['', /^q.yaml:1: databases: missing/],
 ])('a bad file is refused with its line and remedy, and without its password: %#', (text, message) => {
   expect(() => parse(text)).toThrow(UsageError);
