@@ -1,25 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { OTHER_TABLES } from '../../libs/control/table-activity.ts';
 import { TestDatabase } from '../support/database.ts';
 import { Flow } from '../support/flow.ts';
-import { type Qrelay, until } from '../support/qrelay.ts';
-
-const read = (path: string) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
-
-/** A process's own samples, by name and labels as they are printed. */
-async function scrape(service: Qrelay): Promise<Record<string, number>> {
-  const text = await (await service.get('/metrics')).text();
-  return Object.fromEntries(
-    [...text.matchAll(/^(qrelay_.*) (\S+)$/gm)].map(([, series, value]) => [series, Number(value)]),
-  );
-}
-
-const reaches = (service: Qrelay, series: string, check: (value: number) => boolean) =>
-  until(
-    async () => check((await scrape(service))[series]),
-    () => `${series} to meet ${check}`,
-  );
+import { expectInStep, reaches, scrape } from '../support/metrics.ts';
+import { until } from '../support/qrelay.ts';
 
 test('metrics and monitor tables show rows, depth and where latency arises, and follow the lease', async () => {
   const small = Array.from({ length: 55 }, (_, i) => `small_${i}`);
@@ -79,17 +63,8 @@ test('metrics and monitor tables show rows, depth and where latency arises, and 
   });
   expect(samples[`qrelay_apply_stage_latency_seconds_sum{${map},stage="queue"}`]).toBeGreaterThanOrEqual(0.3);
 
-  const served = new Set(Object.keys(samples).map((series) => series.split('{')[0]));
-  for (const file of ['rules.yaml', 'dashboard.json']) {
-    const named = read(`helm/qrelay/monitoring/${file}`).match(/qrelay_\w+/g);
-    expect(
-      named.filter((name) => !served.has(name)),
-      file,
-    ).toEqual([]);
-  }
-  const manual = read('docs/monitoring.md');
-  const short = [...served].map((name) => name.replace(/^qrelay_[a-z]+_|_(bucket|sum|count)$/g, ''));
-  expect(short.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+  // Only two-way maps have those of conflicts, so the topologies' tests check them.
+  expectInStep(samples, /^qrelay_(?!conflicts_)/);
 
   // Without its database, a process says so, and stops reporting what it no longer knows.
   for (const { server, name } of [source, target]) {

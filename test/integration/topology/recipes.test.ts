@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Flow } from '../../support/flow.ts';
+import { expectInStep, reaches, scrape } from '../../support/metrics.ts';
 import { Network } from '../../support/network.ts';
 import { until } from '../../support/qrelay.ts';
 import { keepWriting } from '../../support/writer.ts';
@@ -91,13 +92,14 @@ test('two opposite maps keep their own rules and have no echo, while a cascade g
   await network.expectSilence();
 });
 
-test('apply gives way to an application that it would deadlock with', async () => {
+test('apply gives way to an application that it would deadlock with, and conflicts are measured', async () => {
   const network = await Network.create('embedded', ['pg', 'pg']);
   const { flow } = network;
   const { a, b } = network.nodes;
   await a.query(`${ITEMS}; INSERT INTO items VALUES (1, 0), (2, 0)`);
   flow.configure({
     bidirectional: { both: { nodes: ['a', 'b'], winner: 'a', subscriptions: items({ delta: ['n'] }) } },
+    monitorSeconds: 1,
   });
   const [service] = await flow.start();
   const application = await b.session();
@@ -110,6 +112,22 @@ test('apply gives way to an application that it would deadlock with', async () =
   await flow.wait();
   await network.expectEverywhere('SELECT * FROM items', ['1 11', '2 11']);
   expect(service.stderr).not.toMatch(/deadlock/);
+
+  // While the way back is stopped, the row cannot be compared. Meanwhile it is damaged in a way that is not sent.
+  const series = (name: string) => `qrelay_conflicts_${name}{map="both_a_to_b"}`;
+  await flow.ok('stop', 'both_b_to_a');
+  for (const node of [b, a]) await node.query('INSERT INTO items VALUES (3, 0)');
+  await reaches(service, series('unsettled'), (count) => count === 1);
+  await reaches(service, series('oldest_unsettled_seconds'), (age) => age > 0 && age < 60);
+  const [node, reader] = await Promise.all([a, b].map((one) => one.value('SELECT id FROM asn.qrelay_installations')));
+  await b.query(
+    `SELECT pg_logical_emit_message(true, 'qrelay_${reader}', 'visited ${node}'); UPDATE items SET n = 9 WHERE id = 3`,
+  );
+  await flow.ok('start', 'both_b_to_a');
+  await flow.wait();
+  await reaches(service, series('unsettled'), (count) => count === 0);
+  await reaches(service, series('diverged_total'), (count) => count > 0);
+  expectInStep(await scrape(service), /^qrelay_conflicts_/);
 });
 
 test('a change goes once round a ring, and two installations that know nothing of each other do not echo', async () => {
@@ -124,6 +142,10 @@ test('a change goes once round a ring, and two installations that know nothing o
   await flow.wait();
   await network.expectEverywhere('SELECT * FROM items', ['0 0', '1 1', '2 1', '3 1']);
   await network.expectEverywhere('SELECT reason FROM asn.ibmqrep_exceptions', []);
+  expect(await flow.cli('cutover', `ab_${flow.map}`, '--yes')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('flows both ways'),
+  });
 
   await a.query('CREATE TABLE log (line text)');
   const replicate = async (from, to) => {
