@@ -27,10 +27,12 @@ export async function stop(
   const { control, stored } = await openTarget(connections, map);
   const name = subscription?.name ?? map.name;
   const stopped = await control.transaction(async (inside) => {
-    // A stop takes the place of a pause, or the next `resume` would undo it.
-    if (!subscription && stored.stop?.reason === PAUSED && reason !== PAUSED)
-      return revise(inside, map.queue, { state_info: reason }, { stop_cause: 'operator' });
-    if (!subscription) return stopQueue(inside, map.queue, { cause: 'operator', reason });
+    if (!subscription) {
+      if (await stopQueue(inside, map.queue, { cause: 'operator', reason })) return true;
+      // A stop takes the place of a pause, or the next `resume` would undo it.
+      const replacesPause = stored.stop?.reason === PAUSED && reason !== PAUSED;
+      return replacesPause && revise(inside, map.queue, { state_info: reason }, { stop_cause: 'operator' });
+    }
     if (subscription.state === 'stopped') return false;
     if (await changeState(inside, map.queue, subscription, 'stopped', reason)) return true;
     throw new QrelayError(`${name} changed state just now.`, 'Try again.');
@@ -38,7 +40,7 @@ export async function stop(
   if (!stopped) return `${name} was stopped already.`;
   const where = subscription ? 'at the target' : connections.config.broker ? 'in its queue' : "in the source's log";
   const done = (await awaitApply(control, map.queue))
-    ? 'is stopped'
+    ? `is ${reason === PAUSED ? 'paused' : 'stopped'}`
     : 'will stop once apply has finished its current work';
   return `${name} ${done}. Its changes wait ${where}.`;
 }

@@ -58,6 +58,11 @@ test('each trouble is told once and so is its end, through replicas, kills, a fa
   const { map } = flow;
   // Capture and apply have none of the secrets.
   const [, apply] = await flow.start();
+  expect(await flow.cli('alerts')).toMatchObject({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringContaining('Nothing is checking'),
+  });
   const replicas = [flow.spawn('jobs', secrets), flow.spawn('jobs', secrets)];
   await flow.target.query(`
     CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no %', NEW.note; END $$;
@@ -68,7 +73,8 @@ test('each trouble is told once and so is its end, through replicas, kills, a fa
   hook.status = 200;
   await hear(`firing stopped ${map}`);
   await until(async () => (await flow.json('alerts', 'list')).every(({ undelivered }) => undelivered.length === 0));
-  expect((await flow.json('alerts', 'list')).map(({ kind }) => kind).sort()).toEqual(['exceptions', 'stopped']);
+  const firing = JSON.parse(await flow.ok('alerts', 'list', '--json'));
+  expect(firing.map(({ kind }) => kind).sort()).toEqual(['exceptions', 'stopped']);
 
   await replicas.find(({ stderr }) => stderr.includes('Sent by')).kill();
   replicas.push(flow.spawn('jobs', secrets));

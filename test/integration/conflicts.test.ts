@@ -182,7 +182,8 @@ test('an exception holds whole rows, is written with its transaction, and can be
   const body = await flow.source.value('SELECT body FROM t WHERE id > 1');
   const id = '9007199254740993';
   const rows = { before: { id, n: '1.10', body }, after: { id, n: '2.20', body }, found: { id, n: null, body: '' } };
-  const [listed] = await flow.json('exceptions', 'list');
+  expect(await flow.cli('exceptions', 'list', '--table', 'tt')).toMatchObject({ code: 2, stdout: '' });
+  const [listed] = await flow.json('exceptions', 'list', '--table', 't');
   expect(listed).toMatchObject({ ...rows, subscription: 'public.t', reason: 'CHECKFAILED', applied: false });
   expect(await flow.ok('exceptions', 'show', listed.id)).toMatch(/n +"1.10" +"2.20" +NULL/);
   const sameCommit =

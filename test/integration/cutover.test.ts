@@ -70,11 +70,13 @@ test('it refuses while the source is written or rows differ, and follows renamed
     'embedded',
     `CREATE TABLE lands (id int PRIMARY KEY); CREATE TABLE a (id serial PRIMARY KEY, land int REFERENCES lands);
      CREATE TABLE b (id serial PRIMARY KEY, a int REFERENCES a, n int CHECK (n > 0));
+     CREATE TABLE c (id int PRIMARY KEY, n int); INSERT INTO c VALUES (1, 1);
      INSERT INTO a VALUES (DEFAULT); INSERT INTO b (a) VALUES (1)`,
   );
   flow.subscribe([
     { table: 'public.a', target: 'copy."Parents"' },
     { table: 'public.b', target: 'other.children' },
+    { table: 'public.c', target: 'other.c', where: 'n > 0', rename: { n: 'count' } },
   ]);
   await flow.start();
   const refused = (report, problem: string) => {
@@ -84,8 +86,8 @@ test('it refuses while the source is written or rows differ, and follows renamed
 
   let report;
   const running = cutover(flow, '--yes', '--quiet', '1').finally(() => (report = true));
-  await until(async () => (await flow.source.query('UPDATE b SET n = 1')) && report);
-  refused(await running, 'still being written: public.b');
+  await until(async () => (await flow.source.query('UPDATE b SET n = 1; UPDATE c SET n = 1')) && report);
+  refused(await running, 'still being written: public.b, public.c');
 
   const session = await flow.source.session();
   await session.query('BEGIN; UPDATE b SET n = 2');
@@ -106,6 +108,8 @@ test('it refuses while the source is written or rows differ, and follows renamed
     changes: [{ summary: 'Add the foreign key b_a_fkey to other.children' }],
     leftBehind: [
       'foreign key a_land_fkey of public.a: public.lands is not replicated',
+      'counters, defaults and constraints of public.c: its rule reshapes it',
+      'rows of public.c: its rule leaves some out',
       'table public.lands: it is not replicated',
     ],
   });

@@ -200,6 +200,11 @@ test('exits and SQL run in order, and bad data is an exception until its row is 
   expect(await open()).toEqual([]);
   for (const table of ['numbers', 'filtered']) expect(await target.rows(table)).toEqual(await source.rows('t'));
   expect(await flow.ok('diff')).toMatch(/latest is left out/);
+  expect(await flow.cli('diff', 'latest')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('nothing was compared'),
+  });
+  expect(await flow.ok('job', 'list', '--limit', '2')).toMatch(/diff +not-compared .*\n.*diff +same/);
 
   flow.subscribe(rulesFor('t', { ...rules, filtered: { where: 'id > 2', rename: { n: 'm' } } }));
   expect((await flow.cli('setup')).output).toMatch(/`where` of filtered has changed.*refresh/s);

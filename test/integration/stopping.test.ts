@@ -51,6 +51,10 @@ test('a queue drains, pauses, ends at a time or a position, and starts from a po
   await flow.ok('stop', map, '--cancel');
   await insert(10);
   await flow.ok('start', map);
+  expect(await flow.ok('queue', 'pause', map)).toContain('is paused');
+  await flow.ok('stop', map);
+  expect((await flow.cli('queue', 'resume', map)).stderr).toContain('not paused but stopped');
+  await flow.ok('start', map);
   await flow.ok('diff', '--repair');
   await flow.expectSame();
 });

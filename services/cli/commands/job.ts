@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Connections } from '../../../libs/control/connections.ts';
 import type { Job } from '../../../libs/jobs/job.ts';
-import { succeeded } from '../../../libs/jobs/verdict.ts';
+import { succeeded, verdictOf } from '../../../libs/jobs/verdict.ts';
 import { cancelJob, findJob, listJobs, retryJob, waitForJob } from '../../../libs/operations/jobs.ts';
 import { printJob, SHOWN_DIFFERENCES, watched, withDifferences } from '../job-output.ts';
 import { numberBetween, withConnections } from '../options.ts';
@@ -30,14 +30,14 @@ export function addJobCommands(program: Command): void {
       if (found.length === 0) return print('No jobs.');
       printTable(
         ['ID', 'CREATED (UTC)', 'QUEUE MAP', 'KIND', 'STATE', 'CHUNKS', 'ROWS'],
-        found.map(({ id, createdAt, map, kind, state, options, progress }) => [
-          id,
-          createdAt.slice(0, 19).replace('T', ' '),
-          map,
-          options.repair ? 'repair' : kind,
-          state,
-          `${progress.doneChunks}/${progress.chunks}`,
-          progress.rows,
+        found.map((job) => [
+          job.id,
+          job.createdAt.slice(0, 19).replace('T', ' '),
+          job.map,
+          job.options.repair ? 'repair' : job.kind,
+          verdictOf(job),
+          `${job.progress.doneChunks}/${job.progress.chunks}`,
+          job.progress.rows,
         ]),
       );
     });

@@ -38,7 +38,7 @@ export function addPublicationCommands(program: Command): void {
       const config = tailConfig(source, { format, snapshot }, splitLists(tables));
       const stop = new AbortController();
       for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => stop.abort());
-      // A reader such as `head` ends the tail too, which must still tidy up.
+      // A write that fails ends the tail, which must still tidy up. A reader such as `head` leaving is no fault.
       process.stdout.removeAllListeners('error').on('error', () => {});
       await (await import('../../capture/tail.ts')).tail(config, stop.signal, printError).catch((error) => {
         if (error.code !== 'EPIPE') throw error;
@@ -60,6 +60,7 @@ export function addPublicationCommands(program: Command): void {
           layouts.push(await describePublication(connections, one));
         }
         if (json) printJson(name === undefined ? layouts : layouts[0]);
+        else if (layouts.length === 0) print('No publications are configured.');
         else layouts.forEach(printLayout);
       }),
     );
