@@ -1,13 +1,12 @@
 import type { Reshaping } from '../model/reshaping.ts';
 import type { Fault } from './build.ts';
 import type { ConfigFile } from './schema.ts';
-import { chooserOf, parseTablePattern, type TableChoice } from './table-pattern.ts';
+import { chooserOf, type TableChoice } from './table-pattern.ts';
 
-type Rule = TableChoice & Reshaping & { name?: string; load?: string; definedBy?: string };
+type Rule = TableChoice & Reshaping & { name?: string; load?: string };
 
 const TYPE_KEYS = ['audit', 'ccd', 'summary', 'consolidate'] as const;
 const COLUMN_KEYS = ['rename', 'cast', 'defaults', 'derive', 'translate', 'byType', 'key'] as const;
-const WITHHOLDING_KEYS = ['mask', 'columns', 'excludeColumns', 'where'] as const;
 
 /** Settings of one rule that do not go together. Each is the key at fault, and what to do. */
 export function ruleFaults(rule: Rule): [key: string, message: string][] {
@@ -58,22 +57,6 @@ export function ruleFaults(rule: Rule): [key: string, message: string][] {
   return checks.filter(([failed]) => failed).map(([, key, message]) => [key, message]);
 }
 
-/** The first match wins, so an earlier rule for the table would send all that this one is there to keep back. */
-function shadowFaults(rule: Rule, above: Rule[]): [key: string, message: string][] {
-  const key = WITHHOLDING_KEYS.find((one) => rule[one] !== undefined);
-  const own = parseTablePattern(rule.table);
-  if (!key || !own || rule.name || (rule.match ?? 'glob') !== 'glob') return [];
-  // No catalog is at hand, so the usual default schema stands in. Moving a rule up does no harm if it is another.
-  const table = { schema: own.schema?.text ?? 'public', name: own.name.text };
-  const isWild = chooserOf(rule)?.isWild;
-  const winner = above.find(
-    (other) => !(isWild && other.except) && chooserOf(other)!.choose([table], 'public').length > 0,
-  );
-  if (!winner) return [];
-  const remedy = chooserOf(winner)!.isWild ? 'Move this rule above that one' : 'Join the two, or give one a `name`';
-  return [[key, `this would have no effect, since "${winner.table}" matches first. ${remedy}.`]];
-}
-
 export function allRuleFaults(file: ConfigFile): Fault[] {
   const lists = [
     ...(['queueMaps', 'bidirectional', 'peers'] as const).flatMap((kind) =>
@@ -87,12 +70,7 @@ export function allRuleFaults(file: ConfigFile): Fault[] {
       rules: tables as Rule[],
     })),
   ];
-  return lists.flatMap(({ path, rules }) => {
-    const above: Rule[] = [];
-    return rules.flatMap((rule, i) => {
-      const faults = [...ruleFaults(rule), ...shadowFaults(rule, above)];
-      if (!rule.name && !rule.definedBy && chooserOf(rule)) above.push(rule);
-      return faults.map(([key, message]) => ({ path: [...path, i, key], message }));
-    });
-  });
+  return lists.flatMap(({ path, rules }) =>
+    rules.flatMap((rule, i) => ruleFaults(rule).map(([key, message]) => ({ path: [...path, i, key], message }))),
+  );
 }

@@ -6,6 +6,7 @@ import type { Problem } from '../model/errors.ts';
 import { inCase } from '../model/names.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
 import { TOMBSTONE_PREFIX } from '../model/versions.ts';
+import { hiddenRuleProblems, type Reach } from './hidden-rules.ts';
 
 export interface Resolved<Rule> {
   matches: { name: string; table: TableName; rule: Rule }[];
@@ -29,7 +30,7 @@ export async function listUserTables(db: Database, controlSchema: string): Promi
 export const hasGivenName = ({ name }: { name: string }) => !name.includes('.');
 
 /** Gives each table the first rule that matches it, and besides each that has a `name`. `known` tables may have gone since they were subscribed. */
-export function resolveTables<Rule extends TableChoice & { name?: string }>(
+export function resolveTables<Rule extends TableChoice & { name?: string; definedBy?: string }>(
   rules: Rule[],
   tables: ListedTable[],
   known: TableName[],
@@ -38,6 +39,7 @@ export function resolveTables<Rule extends TableChoice & { name?: string }>(
   const matches = new Map<string, Resolved<Rule>['matches'][number]>();
   const problems: Problem[] = [];
   const notices: string[] = [];
+  const reaches: Reach[] = [];
   for (const rule of rules) {
     const faults = ruleFaults(rule);
     problems.push(
@@ -61,6 +63,8 @@ export function resolveTables<Rule extends TableChoice & { name?: string }>(
         remedy: 'Write it in its own letter case.',
       });
     }
+    // A script sees to it that its own rules do not overlap.
+    if (!rule.name && !rule.definedBy) reaches.push({ rule, isWild: wild, tables: new Set(usable) });
     for (const { schema, name } of usable) {
       const key = rule.name?.replaceAll('*', () => name.replaceAll('.', '_')) ?? formatTableName({ schema, name });
       const taken = matches.get(key)?.table;
@@ -69,5 +73,5 @@ export function resolveTables<Rule extends TableChoice & { name?: string }>(
         problems.push({ problem: `Two subscriptions would be called ${key}.`, remedy: 'Give each its own `name:`.' });
     }
   }
-  return { matches: [...matches.values()], problems, notices };
+  return { matches: [...matches.values()], problems: [...problems, ...hiddenRuleProblems(reaches)], notices };
 }

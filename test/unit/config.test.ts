@@ -9,6 +9,7 @@ import { toYaml } from '../../libs/config/write-file.ts';
 import { UsageError } from '../../libs/model/errors.ts';
 import { formatTableName } from '../../libs/model/table.ts';
 import { redact } from '../../libs/runtime/redact.ts';
+import { resolveTables } from '../../libs/schema/resolve-tables.ts';
 
 const FILE = `databases:
   shop: \${SHOP_URL}
@@ -113,15 +114,21 @@ test("a secret is known by its place, and not by a column's name", () => {
   });
 });
 
-test('a mask may follow a pattern that leaves its table out, or have a name of its own', () => {
-  const after = (first: string, second: string) => `${FILE.replace('public.orders', first)}      - ${second}`;
-  for (const text of [
-    after('public.*\n        except: [users]', '{ table: users, mask: { pin: hash } }'),
-    after('public.users', '{ table: public.*, mask: { pin: hash } }'),
-    after('sales.*', '{ table: users, mask: { pin: hash } }'),
-    after('public.*', '{ table: users, name: masked, mask: { pin: hash } }'),
-  ])
-    expect(parse(text).queueMaps[0].subscriptions).toHaveLength(2);
+test.for([
+  [{ table: 'public.*' }, { table: 'Users' }, /`mask` of "Users" would not hold for public.users, since "public.\*"/],
+  [{ table: 'public.*' }, { table: 'use.*', match: 'regex' }, /public.users/],
+  [{ table: '*ers' }, { table: 'us%', match: 'like' }, /public.users/],
+  [{ table: 'public.*', mask: { email: 'hash' } }, { table: 'users' }, /public.users/],
+  [{ table: 'users' }, { table: 'public.users' }, /public.users/],
+  [{ table: 'public.*', except: ['users'] }, { table: 'users' }],
+  [{ table: 'public.*', mask: { pin: 'hash' } }, { table: 'users' }],
+  [{ table: 'public.*' }, { table: 'users', name: 'masked' }],
+  [{ table: 'users' }, { table: 'public.*' }],
+  [{ table: 'us*' }, { table: 'public.*' }],
+] as const)('a mask is not hidden by accident: %j above %j', ([first, second, problem]) => {
+  const tables = ['users', 'usage', 'orders'].map((name) => ({ schema: 'public', name }));
+  const { problems } = resolveTables([first, { ...second, mask: { pin: 'hash' } }] as never, tables, [], 'public');
+  expect(problems.map((one) => one.problem)).toEqual(problem ? [expect.stringMatching(problem)] : []);
 });
 
 test.for([
@@ -167,12 +174,6 @@ test.each([
   [withRule('origin: { column: id, from: 9, to: 1 }'), /^q.yaml:10: .*from/],
   [withRule('rename: { a: [b, c] }'), /^q.yaml:10: .*rename.a/],
   [withRule('mask: { a: { keepLast: 1, with: x } }'), /^q.yaml:10: .*mask.a.*keepLast/],
-  [
-    `${FILE.replace('orders', '*')}      - { table: Users, mask: { pin: hash } }`,
-    /^q.yaml:10: .*mask: .*"public.\*".*Move/,
-  ],
-  [`${FILE.replace('public.orders', '"*.*"')}      - { table: hr.*, where: a = 1 }`, /^q.yaml:10: .*where: .*Move/],
-  [`${FILE}      - { table: orders, mask: { pin: hash } }`, /^q.yaml:10: .*mask: .*"public.orders".*Join/],
   ['', /^q.yaml:1: databases: missing/],
 ])('a bad file is refused with its line and remedy, and without its password: %#', (text, message) => {
   expect(() => parse(text)).toThrow(UsageError);

@@ -2,7 +2,6 @@ import { expect, onTestFinished, test } from 'vitest';
 import { MariaDbServer } from '../../servers/mariadb.ts';
 import { firstOf } from '../../support/extent.ts';
 import { Network } from '../../support/network.ts';
-import { until } from '../../support/qrelay.ts';
 import { keepWriting } from '../../support/writer.ts';
 
 const ACCOUNTS = 'CREATE TABLE accounts (id int PRIMARY KEY, balance int)';
@@ -22,29 +21,34 @@ test.each(firstOf(1, ['PostgreSQL', 'MariaDB']))(
     const configure = (nodes) => flow.configure({ peers: { all: { nodes, agents: 1, subscriptions } } });
     configure({ a: 2, b: 3 });
     await flow.start();
-    const writers = [a, b].map((node, i) =>
-      keepWriting(node, () => `UPDATE accounts SET balance = balance + ${i ? 10_000 : 1}`),
-    );
+    let sum = 0;
+    const whileWritten = async (load: () => Promise<unknown>) => {
+      const writers = [a, b].map((node, i) =>
+        keepWriting(node, () => `UPDATE accounts SET balance = balance + ${i ? 10_000 : 1}`),
+      );
+      await load().finally(() => Promise.all(writers.map((writer) => writer.stop())));
+      await flow.wait();
+      sum += writers[0].count + 10_000 * writers[1].count;
+      await network.expectEverywhere('SELECT id, balance FROM accounts', [`0 ${sum}`, `1 ${sum}`]);
+    };
 
+    await flow.stopServices();
     configure({ c: 1, a: 2, b: 3 });
     await flow.ok('setup');
-    await flow.stopServices();
     const rival = await flow.cli('refresh', 'all_c_to_a', '--yes');
     expect([rival.code, rival.output]).toEqual([1, expect.stringMatching(/yet to finish loading \S*accounts at c/)]);
     configure({ c: 1, b: 3 });
     const deserted = await flow.cli('setup', '--prune');
     expect([deserted.code, deserted.output]).toEqual([1, expect.stringMatching(/a: It cannot leave while c is being/)]);
     configure({ c: 1, a: 2, b: 3 });
-    await flow.start();
-    await c.query('UPDATE accounts SET balance = balance + 100000000');
-    await flow.ok('refresh', 'all_b_to_c', '--yes');
-    const seen = writers[0].count;
-    await until(() => writers[0].count > seen + 20);
-    await Promise.all(writers.map((writer) => writer.stop()));
-    await flow.wait();
+    await whileWritten(() => flow.start());
 
-    const sum = writers[0].count + 10_000 * writers[1].count + 100_000_000;
-    await network.expectEverywhere('SELECT id, balance FROM accounts', [`0 ${sum}`, `1 ${sum}`]);
+    await c.query('UPDATE accounts SET balance = balance + 100000000');
+    sum += 100_000_000;
+    await whileWritten(async () => {
+      await flow.ok('refresh', 'all_b_to_c', '--yes');
+      await flow.wait();
+    });
     // The sums were right as they came, and not mended afterwards.
     for (const node of 'abc')
       expect(await network.exceptions(node, 'reason')).not.toContainEqual({ reason: 'DIVERGED' });
