@@ -1,6 +1,6 @@
 import { type Batch, NO_IMAGE, type WriteKind } from '../model/batch.ts';
 import { UNSENT } from '../wire/row-images.ts';
-import type { Write } from './change.ts';
+import { keeps, keepsUniques, type Write } from './change.ts';
 import type { Images } from './images.ts';
 
 /** Deletes come first and inserts last, so that a unique value is freed before it is taken again. */
@@ -43,21 +43,11 @@ export function toBatches<W extends Write>(writes: W[], images: Images): Batch<W
   return batches.sort((a, b) => KIND_ORDER[a.kind] - KIND_ORDER[b.kind]);
 }
 
-const changes = ({ check, values }: Write, column: number, images: Images) =>
-  !images.sameCell(images.cells[check + column]!, images.cells[values + column]!);
-
 /** A column need not be given the value that it is checked to have, unless a trigger would tell the difference. */
 function worthSetting({ set, check, rows }: Batch<Write>, images: Images): number[] {
   if (check.length === 0 || rows[0]!.target.order !== 'free') return set;
-  const changed = set.filter((column) => !check.includes(column) || rows.some((row) => changes(row, column, images)));
+  const changed = set.filter((column) => !check.includes(column) || rows.some((row) => !keeps(row, column, images)));
   return changed.length > 0 ? changed : set;
-}
-
-/** Updates that may pass a unique value on keep their order, and so are better apart from those that need not. */
-function changesUnique(write: Write, images: Images): boolean {
-  for (const unique of write.target.uniques)
-    for (const column of unique) if (changes(write, column, images)) return true;
-  return false;
 }
 
 /** Equal for writes that are to share a statement. The usual write, with every column sent, builds no string. */
@@ -65,8 +55,9 @@ function signatureOf(write: Write, images: Images): string {
   const { kind, target, values, check, newKey } = write;
   const { cells } = images;
   let signature: string = newKey === NO_IMAGE ? kind : 'move';
+  // Updates that may pass a unique value on keep their order, and so are better apart from those that need not.
   if (check !== NO_IMAGE && signature === 'update')
-    signature = changesUnique(write, images) ? 'checked update of a unique value' : 'checked update';
+    signature = keepsUniques(write, images) ? 'checked update' : 'checked update of a unique value';
   else if (check !== NO_IMAGE) signature = signature === 'delete' ? 'checked delete' : `checked ${signature}`;
   for (let column = 0; column < target.columns.length; column++) {
     if (values !== NO_IMAGE && cells[values + column] === UNSENT) signature += ` v${column}`;

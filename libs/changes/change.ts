@@ -40,6 +40,18 @@ export interface Unwritable {
   error: DatabaseError;
 }
 
+/** Whether an update that has a `check` leaves the column as it finds it. */
+export const keeps = ({ check, values }: Write, column: number, images: Images) =>
+  images.sameCell(images.cells[check + column]!, images.cells[values + column]!);
+
+/** Whether the write is sure neither to free nor to take a value of any unique key. */
+export function keepsUniques(write: Write, images: Images): boolean {
+  if (write.kind !== 'update' || write.check === NO_IMAGE || write.newKey !== NO_IMAGE) return false;
+  for (const unique of write.target.uniques)
+    for (const column of unique) if (!keeps(write, column, images)) return false;
+  return true;
+}
+
 const reader = new ImageReader();
 
 export function toChange(record: ChangeRecord, index: number, route: Route, images: Images): Change | Unwritable {

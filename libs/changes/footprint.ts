@@ -1,5 +1,6 @@
 import { NO_IMAGE } from '../model/batch.ts';
 import type { Footprint } from '../scheduling/footprint.ts';
+import { keepsUniques } from './change.ts';
 import { type Layers, mayMeetAnyRow, movedHash, type Net, rowHash } from './fold.ts';
 import type { Images } from './images.ts';
 import type { TargetTable } from './target-table.ts';
@@ -13,6 +14,7 @@ function addKeys(keys: number[], net: Net, images: Images): void {
   if (net.kind === 'truncate') return;
   if (target.key.length > 0) keys.push(rowHash(net, images));
   if (net.newKey !== NO_IMAGE) keys.push(movedHash(net, images)!);
+  if (target.key.length > 0 && keepsUniques(net, images)) return;
   for (let i = 0; i < target.uniques.length; i++) {
     const unique = target.uniques[i]!;
     for (const image of net.key === net.values ? [net.key] : [net.key, net.values]) {

@@ -53,7 +53,10 @@ export class Loops {
       );
     }
     const verdict: Verdict = { problems: [], notices: [] };
-    loops.hops = findHops(extended, loops.sites);
+    const known = [...loops.stored.values()].flat().map(({ source }) => source);
+    const { hops, problems } = findHops(extended, loops.sites, known);
+    for (const [group, own] of problems) plan.refuse(group, ...own);
+    loops.hops = hops;
     const circles = traceCircles(loops.hops, verdict);
     for (const circle of circles) if (!circle[0]!.findings.peer) await loops.chooseLoads(circle, verdict);
     judgeCircles(circles, verdict);

@@ -3,6 +3,7 @@ import type { QueueMapConfig } from '../config/config.ts';
 import type { SubscriptionRule } from '../config/schema.ts';
 import { exactPattern } from '../config/table-pattern.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
+import type { Problem } from '../model/errors.ts';
 import type { Findings } from '../model/reshaping.ts';
 import { formatTableName, type TableName } from '../model/table.ts';
 import { TOMBSTONE_PREFIX } from '../model/versions.ts';
@@ -56,8 +57,11 @@ const exactly = (rule: SubscriptionRule, table: TableName, target: TableName, na
   name: rule.name && name,
 });
 
-/** Resolves the maps' rules by name, on the tables that are there and those that setup will create. */
-export function findHops(maps: QueueMapConfig[], sites: Map<string, Site>): Hop[] {
+/**
+ * Resolves the maps' rules by name, on the tables that are there and those that setup will create. The problems are those
+ * of groups' rules, which are not resolved again. `known` tables may have gone since they were subscribed.
+ */
+export function findHops(maps: QueueMapConfig[], sites: Map<string, Site>, known: TableName[]) {
   const place = (table: TableName, setting: string | undefined, from: string, to: string) =>
     targetNameOf(
       table,
@@ -66,23 +70,29 @@ export function findHops(maps: QueueMapConfig[], sites: Map<string, Site>): Hop[
       sites.get(to)!.tables,
     );
   let hops: Hop[] = [];
-  const match = (rules: SubscriptionRule[], at: string) => {
+  const problems = new Map<string, Problem[]>();
+  const resolve = (rules: SubscriptionRule[], at: string) => {
     const site = sites.get(at)!;
     const coming = hops.filter(
       ({ map, target, findings }) => map.target === at && !findings.peer && !hasTable(site, target),
     );
     const unique = new Map(coming.map(({ to, target }) => [to, target]));
-    return resolveTables(rules, [...site.tables, ...unique.values()], [], site.db.dialect.defaultSchema).matches;
+    return resolveTables(rules, [...site.tables, ...unique.values()], known, site.db.dialect.defaultSchema);
+  };
+  const matchGroup = ({ group, subscriptions }: QueueMapConfig, at: string) => {
+    const resolved = resolve(subscriptions, at);
+    problems.set(group!.name, resolved.problems);
+    return resolved.matches;
   };
   const hopsOf = (map: QueueMapConfig): Hop[] => {
     const { group, source, target, subscriptions } = map;
     if (!group)
-      return match(subscriptions, source).map(({ table, rule }) =>
+      return resolve(subscriptions, source).matches.map(({ table, rule }) =>
         hop(map, rule, table, place(table, rule.target, source, target)),
       );
     if (group.kind === 'bidirectional') {
       const [first, second] = group.nodes as [string, string];
-      return match(subscriptions, first).map(({ name, table, rule }) => {
+      return matchGroup(map, first).map(({ name, table, rule }) => {
         const twin = place(table, rule.target, first, second);
         const own = {
           ...rule,
@@ -99,8 +109,8 @@ export function findHops(maps: QueueMapConfig[], sites: Map<string, Site>): Hop[
       });
     }
     // A node that is joining may have no tables yet.
-    const first = group.nodes.find((node) => match(subscriptions, node).length > 0) ?? group.nodes[0]!;
-    return match(subscriptions, first).flatMap(({ name, table, rule }) => {
+    const first = group.nodes.find((node) => resolve(subscriptions, node).matches.length > 0) ?? group.nodes[0]!;
+    return matchGroup(map, first).flatMap(({ name, table, rule }) => {
       const [from, to] = [source, target].map((node) => place(table, undefined, first, node)) as [TableName, TableName];
       const [buried, burying] = [tombstonesOf(from), tombstonesOf(to)];
       const own = { ...rule, conflictRule: 'A' } as const;
@@ -118,9 +128,9 @@ export function findHops(maps: QueueMapConfig[], sites: Map<string, Site>): Hop[
       ];
     });
   };
-  for (let round = 0, known = -1; hops.length > known && round <= maps.length; round++) {
-    known = hops.length;
+  for (let round = 0, found = -1; hops.length > found && round <= maps.length; round++) {
+    found = hops.length;
     hops = maps.flatMap(hopsOf);
   }
-  return hops;
+  return { hops, problems };
 }

@@ -1,6 +1,6 @@
 import type { RowValues } from '../model/change.ts';
 import { type Shape, UNNAMED } from '../model/shape.ts';
-import { type ByteWriter, readInt32 } from './byte-writer.ts';
+import { type ByteWriter, readInt32, WordView } from './byte-writer.ts';
 import { UnreadableMessage } from './envelope.ts';
 
 // An image is a role byte, a 16-bit column count, then a cell for each column.
@@ -19,9 +19,14 @@ export const UNSENT = -2;
 
 export const lengthAt = readInt32;
 
+const words = new WordView();
+
 export function sameBytes(bytes: Buffer, a: number, b: number, length: number): boolean {
-  if (length > 64) return bytes.compare(bytes, a, a + length, b, b + length) === 0;
-  for (let i = 0; i < length; i++) if (bytes[a + i] !== bytes[b + i]) return false;
+  if (length > 256) return bytes.compare(bytes, a, a + length, b, b + length) === 0;
+  const view = words.of(bytes);
+  let i = 0;
+  for (; i + 4 <= length; i += 4) if (view.getInt32(a + i, true) !== view.getInt32(b + i, true)) return false;
+  for (; i < length; i++) if (bytes[a + i] !== bytes[b + i]) return false;
   return true;
 }
 

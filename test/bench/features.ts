@@ -70,6 +70,12 @@ const peers = qrelay('peers', {
   group: (group, flow) => ({ peers: { [group]: { nodes: { from: 1, to: 2 }, ...flow } } }),
 });
 
+/** Peers need a key in every table. */
+const withKeys = (workload: Workload) => ({
+  ...workload,
+  schema: `${workload.schema}; ALTER TABLE history ADD id bigserial PRIMARY KEY`,
+});
+
 export const features = {
   reshaping: (rig: Rig) =>
     compareApart(rig, 'TPC-B, reshaped', tpcb(rig.scale), [
@@ -84,7 +90,7 @@ export const features = {
       summed,
       lookedUp,
     ]),
-  'two-way': (rig: Rig) => compareApart(rig, 'TPC-B, two-way', tpcb(rig.scale), [plain, ...bothWays]),
+  'two-way': (rig: Rig) => compareApart(rig, 'TPC-B, two-way', withKeys(tpcb(rig.scale)), [plain, ...bothWays, peers]),
   'two-way-uniform': (rig: Rig) =>
     compareApart(rig, 'Uniform updates and deletes, two-way', uniform(rig.scale), [plain, bothWays[0], peers]),
 };

@@ -33,6 +33,12 @@ test('setup refuses what cannot converge, and changes nothing', async () => {
     flow.configure({ queueMaps: network.maps(maps) });
     expect(await flow.cli('setup')).toMatchObject({ code: 1, stderr: expect.stringMatching(reason) });
   }
+  const subscriptions = [{ table: '*' }, ...items({ excludeColumns: ['n'] }), { table: 'itmes' }];
+  flow.configure({ bidirectional: { two: { nodes: ['a', 'b'], winner: 'a', subscriptions } } });
+  expect(await flow.cli('setup')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/two: No table matches "itmes".*two: The `excludeColumns` of "items" would not/s),
+  });
   flow.configure({ peers: { all: { nodes: { a: 1, b: 1 }, subscriptions: items({ where: 'n > 0' }) } } });
   expect(await flow.cli('setup')).toMatchObject({
     code: 2,
