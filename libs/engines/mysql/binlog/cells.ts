@@ -3,10 +3,11 @@ import type { ByteWriter } from '../../../wire/byte-writer.ts';
 import { floatText } from '../../common/floats.ts';
 import type { TypeFacts } from '../types.ts';
 import type { Charset } from './charsets.ts';
-import { decimalBytes, decimalText } from './decimal.ts';
+import { decimalBytes, writeDecimal } from './decimal.ts';
+import { writeDigits, writeInteger } from './digits.ts';
 import { jsonText } from './json.ts';
 import type { MappedColumn } from './table-map.ts';
-import { dateText, dateTimeText, fractionBytes, timestampText, timeText } from './temporal.ts';
+import { fractionBytes, writeDate, writeDateTime, writeTime, writeTimestamp } from './temporal.ts';
 
 /** Writes the value at `at` as text, and returns where the next one starts. */
 export type CellReader = (bytes: Buffer, at: number, out: ByteWriter) => number;
@@ -16,16 +17,10 @@ type ContentsWriter = (bytes: Buffer, start: number, end: number, out: ByteWrite
 const INTEGER_BYTES = { tinyint: 1, smallint: 2, mediumint: 3, int: 4 };
 const BLOB_PREFIXES = ['', 'tiny', '', 'medium', 'long'];
 
-/** For short text, a loop beats the call into Buffer.write. */
-function writeAscii(out: ByteWriter, text: string): void {
-  const at = out.skip(text.length);
-  for (let i = 0; i < text.length; i++) out.bytes[at + i] = text.charCodeAt(i);
-}
-
 const fixed =
-  (width: number, text: (bytes: Buffer, at: number) => string): CellReader =>
+  (width: number, write: (out: ByteWriter, bytes: Buffer, at: number) => void): CellReader =>
   (bytes, at, out) => {
-    writeAscii(out, text(bytes, at));
+    write(out, bytes, at);
     return at + width;
   };
 
@@ -85,45 +80,49 @@ export function cellOf(
     case 'int': {
       const width = INTEGER_BYTES[type];
       return plain(
-        fixed(width, (bytes, at) => String(unsigned ? bytes.readUIntLE(at, width) : bytes.readIntLE(at, width))),
+        fixed(width, (out, bytes, at) =>
+          writeInteger(out, unsigned ? bytes.readUIntLE(at, width) : bytes.readIntLE(at, width)),
+        ),
       );
     }
     case 'bigint':
       return plain(
-        fixed(8, (bytes, at) => {
-          if (bytes.readUInt32LE(at + 4) === 0) return String(bytes.readUInt32LE(at));
-          return String(unsigned ? bytes.readBigUInt64LE(at) : bytes.readBigInt64LE(at));
+        fixed(8, (out, bytes, at) => {
+          if (bytes.readUInt16LE(at + 6) === 0) writeDigits(out, bytes.readUIntLE(at, 6));
+          else out.text(String(unsigned ? bytes.readBigUInt64LE(at) : bytes.readBigInt64LE(at)));
         }),
       );
     case 'float':
     case 'double':
       return plain(
-        fixed(length, (bytes, at) => floatText(length === 4 ? bytes.readFloatLE(at) : bytes.readDoubleLE(at), length)),
+        fixed(length, (out, bytes, at) =>
+          out.text(floatText(length === 4 ? bytes.readFloatLE(at) : bytes.readDoubleLE(at), length)),
+        ),
       );
     case 'decimal':
       return plain(
-        fixed(decimalBytes(length, scale), (bytes, at) => decimalText(bytes, at, length, scale)),
+        fixed(decimalBytes(length, scale), (out, bytes, at) => writeDecimal(out, bytes, at, length, scale)),
         { length, scale },
       );
     case 'bit': {
       const width = (length + 7) >> 3;
       return plain(
-        fixed(width, (bytes, at) => String(BigInt(`0x${bytes.toString('hex', at, at + width)}`))),
+        fixed(width, (out, bytes, at) => out.text(String(BigInt(`0x${bytes.toString('hex', at, at + width)}`)))),
         { length },
       );
     }
     case 'year':
-      return plain(fixed(1, (bytes, at) => String(bytes[at] && bytes[at]! + 1900)));
+      return plain(fixed(1, (out, bytes, at) => writeDigits(out, bytes[at]! && bytes[at]! + 1900)));
     case 'date':
-      return plain(fixed(3, dateText));
+      return plain(fixed(3, writeDate));
     case 'time':
     case 'timestamp':
     case 'datetime': {
-      const [width, text] = (
-        { time: [3, timeText], timestamp: [4, timestampText], datetime: [5, dateTimeText] } as const
+      const [width, write] = (
+        { time: [3, writeTime], timestamp: [4, writeTimestamp], datetime: [5, writeDateTime] } as const
       )[type];
       return plain(
-        fixed(width + fractionBytes(length), (bytes, at) => text(bytes, at, length)),
+        fixed(width + fractionBytes(length), (out, bytes, at) => write(out, bytes, at, length)),
         { scale: length },
       );
     }

@@ -1,3 +1,6 @@
+import type { ByteWriter } from '../../../wire/byte-writer.ts';
+import { DASH, POINT, writeDigits } from './digits.ts';
+
 /** The bytes that up to nine digits take. */
 const GROUP_BYTES = [0, 1, 1, 2, 2, 3, 3, 4, 4, 4];
 
@@ -7,7 +10,7 @@ export const decimalBytes = (precision: number, scale: number) =>
   bytesOfDigits(precision - scale) + bytesOfDigits(scale);
 
 /** Digits come nine to a big-endian group. The top bit is set for a positive number, and a negative one is inverted. */
-export function decimalText(bytes: Buffer, start: number, precision: number, scale: number): string {
+export function writeDecimal(out: ByteWriter, bytes: Buffer, start: number, precision: number, scale: number): void {
   const mask = bytes[start]! & 0x80 ? 0 : 0xff;
   let at = start;
   const group = (digits: number) => {
@@ -16,15 +19,14 @@ export function decimalText(bytes: Buffer, start: number, precision: number, sca
       value = 256 * value + (bytes[at]! ^ mask ^ (at === start ? 0x80 : 0));
     return value;
   };
-  let whole = '';
-  for (let left = precision - scale; left > 0; ) {
-    const digits = left % 9 || 9;
-    const value = group(digits);
-    whole = whole ? whole + String(value).padStart(9, '0') : value ? String(value) : '';
-    left -= digits;
+  if (mask) out.byte(DASH);
+  const first = out.length;
+  for (let left = precision - scale; left > 0; left -= left % 9 || 9) {
+    const value = group(left % 9 || 9);
+    if (out.length > first) writeDigits(out, value, 9);
+    else if (value > 0) writeDigits(out, value);
   }
-  let fraction = '';
-  for (let left = scale; left > 0; left -= 9)
-    fraction += String(group(Math.min(left, 9))).padStart(Math.min(left, 9), '0');
-  return `${mask ? '-' : ''}${whole || '0'}${fraction && '.'}${fraction}`;
+  if (out.length === first) writeDigits(out, 0);
+  if (scale > 0) out.byte(POINT);
+  for (let left = scale; left > 0; left -= 9) writeDigits(out, group(Math.min(left, 9)), Math.min(left, 9));
 }

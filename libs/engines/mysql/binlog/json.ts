@@ -1,6 +1,7 @@
-import { decimalText } from './decimal.ts';
+import { ByteWriter } from '../../../wire/byte-writer.ts';
+import { writeDecimal } from './decimal.ts';
 import { Undecodable } from './events.ts';
-import { clockText, packedDateTimeText } from './temporal.ts';
+import { writeClock, writePackedDateTime } from './temporal.ts';
 
 const [SMALL_OBJECT, LARGE_OBJECT, SMALL_ARRAY, LARGE_ARRAY, LITERAL, INT16, UINT16, INT32, UINT32] = [
   0, 1, 2, 3, 4, 5, 6, 7, 8,
@@ -80,13 +81,20 @@ function doubleText(value: number): string {
 }
 
 function opaqueText(type: number, data: Buffer): string {
-  if (type === DECIMAL) return decimalText(data, 2, data[0]!, data[1]!);
+  if (type === DECIMAL) return written((out) => writeDecimal(out, data, 2, data[0]!, data[1]!));
   if (![TIMESTAMP, DATE, TIME, DATETIME].includes(type))
     return JSON.stringify(`base64:type${type}:${data.toString('base64').replace(/.{76}(?!$)/g, '$&\n')}`);
   const signed = data.readBigInt64LE();
   const packed = signed < 0n ? -signed : signed;
   const fraction = String(packed & 0xffffffn).padStart(6, '0');
   const whole = Number(packed >> 24n);
-  if (type === TIME) return `"${signed < 0n ? '-' : ''}${clockText(whole)}.${fraction}"`;
-  return `"${type === DATE ? packedDateTimeText(whole).slice(0, 10) : `${packedDateTimeText(whole)}.${fraction}`}"`;
+  if (type === TIME) return `"${signed < 0n ? '-' : ''}${written((out) => writeClock(out, whole))}.${fraction}"`;
+  const moment = written((out) => writePackedDateTime(out, whole));
+  return `"${type === DATE ? moment.slice(0, 10) : `${moment}.${fraction}`}"`;
+}
+
+function written(write: (out: ByteWriter) => void): string {
+  const out = new ByteWriter(128);
+  write(out);
+  return out.view().toString();
 }
