@@ -43,7 +43,7 @@ export async function applyRun(
   for (const change of changesOf(await withLookUps(writer, run, images))) {
     const name = mergeOf(change.target);
     if (name === undefined) plain.push(change);
-    else if (change.kind !== 'absent') (merged.get(name) ?? merged.set(name, []).get(name)!).push(change);
+    else (merged.get(name) ?? merged.set(name, []).get(name)!).push(change);
   }
   await applyPlain(plain);
   for (const changes of merged.values()) {

@@ -69,3 +69,13 @@ function signatureOf(write: Write, images: Images): string {
 export function allMet(batches: Batch[], counts: number[]): boolean {
   return batches.every(({ rows }, i) => counts[i] === rows.length);
 }
+
+/** A peer's row may be added as it comes only where no tombstone has its key. */
+export function tombstoneChecks(batches: Batch<Write>[]): Batch[] {
+  return batches.flatMap(({ kind, rows }): Batch | [] => {
+    const { target, newKey } = rows[0]!;
+    if (!target.tombstones || (kind !== 'insert' && newKey === NO_IMAGE)) return [];
+    const added = kind === 'insert' ? rows : rows.map((row) => ({ ...row, key: row.newKey }));
+    return { kind: 'absent', target: target.tombstones, set: [], check: [], rows: added };
+  });
+}

@@ -6,7 +6,7 @@ import type { Subscription } from '../model/subscription.ts';
 import type { Footprint } from '../scheduling/footprint.ts';
 import type { ChangeRecord, Records } from '../wire/record-reader.ts';
 import type { Transaction } from '../wire/records.ts';
-import { toBatches } from './batches.ts';
+import { toBatches, tombstoneChecks } from './batches.ts';
 import { writeAll } from './cascades.ts';
 import type { Change } from './change.ts';
 import { fold, type Layers } from './fold.ts';
@@ -91,7 +91,11 @@ export class ChangeSet {
   async writeFolded(contest?: Contest): Promise<boolean> {
     const { writer, router, trail } = this.destination;
     const write = async (batches: Batch[]) => batches.length === 0 || writeAll(writer, batches, this.images);
-    const batchesOf = (layers: Layers) => layers.flatMap((layer) => toBatches(layer, this.images));
+    const batchesOf = (layers: Layers) => {
+      const batches = layers.flatMap((layer) => toBatches(layer, this.images));
+      // Last, so that they see the tombstone of a delete that an insert had to wait for.
+      return [...batches, ...tombstoneChecks(batches)];
+    };
     try {
       const unwritable = this.isPlain ? undefined : this.changes.find((change) => change.kind === 'unwritable');
       if (unwritable) throw unwritable.error;

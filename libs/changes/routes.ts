@@ -99,17 +99,7 @@ export class Router {
     if (peer && !twin)
       return shapes.map(() => fault('42P01', `the target table ${formatTableName(peer.twin)} does not exist`));
     if (peer?.role === 'tombstones') target.buried = twin;
-    else if (peer) {
-      const own = { ...subscription, target: peer.twin };
-      const tombstones = bindTable(
-        own,
-        twin,
-        [{ subscription: '', columns: twin!.columns.map((column) => ({ ...column, identity: true })) }],
-        this.ordinalOf(`${subscription.name}\0`),
-      );
-      if (tombstones instanceof DatabaseError) return shapes.map(() => tombstones);
-      target.tombstones = tombstones;
-    }
+    else if (peer) target.tombstones = { table: twin!, columns: target.columns, key: target.key };
     return shapes.map((shape) => route(shape, target));
   }
 

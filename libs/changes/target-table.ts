@@ -27,8 +27,8 @@ export interface TargetTable extends BoundTable {
   caseless: number[];
   /** Set where the key is a foreign key, and a write changes however many rows have it. */
   cascade?: BoundCascade;
-  /** Set for a peer's table. */
-  tombstones?: TargetTable;
+  /** Set for a peer's table. It takes that table's images, of which only the key means anything there. */
+  tombstones?: BoundTable;
   /** Set for a peer's tombstones. */
   buried?: Table;
 }

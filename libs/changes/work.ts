@@ -1,5 +1,4 @@
 import { DatabaseError, isRefusal } from '../engines/engine.ts';
-import { NO_IMAGE } from '../model/batch.ts';
 import { DELETE, INSERT, TRUNCATE } from '../model/change.ts';
 import { onlyAppends } from '../model/reshaping.ts';
 import type { Statement } from '../reshape/mapping.ts';
@@ -43,7 +42,7 @@ export function toWrites(
   images: Images,
 ): Change | Several | Unwritable {
   const { mapper, target } = route;
-  if (!mapper) return withTombstoneCheck(toChange(record, index, route, images), images);
+  if (!mapper) return toChange(record, index, route, images);
   const made: (Change | Unwritable)[] = [];
   try {
     mapper.map(record, images, (operation, cells) =>
@@ -63,28 +62,6 @@ export function toWrites(
       changes: made as Change[],
     }
   );
-}
-
-/** A peer's row may be added as it comes only where no tombstone has its key. */
-function withTombstoneCheck(change: Change | Unwritable, images: Images): Change | Several | Unwritable {
-  if (change.kind === 'unwritable' || !change.target.tombstones) return change;
-  const { record, index, target } = change;
-  const added = change.kind === 'insert' ? change.key : change.newKey;
-  if (added === NO_IMAGE) return change;
-  const tombstones = target.tombstones!;
-  const key = images.create(tombstones.columns.length);
-  for (const [i, column] of tombstones.key.entries())
-    images.cells[key + column] = images.cells[added + target.key[i]!]!;
-  const check: Change = {
-    ...change,
-    kind: 'absent',
-    target: tombstones,
-    key,
-    check: NO_IMAGE,
-    values: NO_IMAGE,
-    newKey: NO_IMAGE,
-  };
-  return { kind: 'several', record, index, target, changes: [check, change] };
 }
 
 /** The user's own SQL for the record, if there is any. */
