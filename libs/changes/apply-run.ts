@@ -18,6 +18,8 @@ import { changesOf, type Late, statementFor, toWrites, type Work } from './work.
 
 /** The judge's part in what becomes of a change. */
 export interface Outcomes {
+  /** Called before any of their rows is read. */
+  secure(changes: Change[]): Promise<void>;
   routeOf(change: Change): Route;
   report: Report;
   overrides(change: Change, conflict: Conflict): boolean;
@@ -40,7 +42,9 @@ export async function applyRun(
   }
   const plain: Change[] = [];
   const merged = new Map<string, Change[]>();
-  for (const change of changesOf(await withLookUps(writer, run, images))) {
+  const all = changesOf(await withLookUps(writer, run, images));
+  await outcomes.secure(all);
+  for (const change of all) {
     const name = mergeOf(change.target);
     if (name === undefined) plain.push(change);
     else (merged.get(name) ?? merged.set(name, []).get(name)!).push(change);

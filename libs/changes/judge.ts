@@ -22,10 +22,11 @@ import type { Route } from './routes.ts';
 import { lockRows } from './row-locks.ts';
 import { NOT_ONE_ROW, notOneRow } from './row-store.ts';
 import { runsOf } from './runs.ts';
-import { changesOf, type Work } from './work.ts';
+import type { Work } from './work.ts';
 
 /** How often a write may lose the race for a row that others insert and delete, which no lock can prevent. */
 const RACES = 50;
+const RACE_STATES = [NOT_ONE_ROW, '23505'];
 
 export interface Recorded {
   index: number;
@@ -63,12 +64,11 @@ export class Judge {
   async settle(changes: Work[]): Promise<void> {
     let error = await this.attempt(changes);
     if (!error) return;
-    const first = error;
     // Someone may have changed a row between the test and the write. Unless it is locked, a busy one always will be.
-    const raced = changes.filter((change) => mayBeRaced(change, first));
+    const isRaced = RACE_STATES.includes(error.sqlState) && changes.some(hasOtherWriters);
     const isAlone = changes.length === 1;
-    const retries = raced.length === 0 ? Number(isAlone) : isAlone ? RACES : 1;
-    for (let tries = 0; error && tries < retries; tries++) error = await this.attempt(changes, raced);
+    const retries = isRaced && isAlone ? RACES : Number(isRaced || isAlone);
+    for (let tries = 0; error && tries < retries; tries++) error = await this.attempt(changes, isRaced);
     if (!error) return;
     if (isAlone) return this.refused(changes[0]!, error);
     const half = changes.length >> 1;
@@ -76,15 +76,12 @@ export class Judge {
     await this.settle(changes.slice(half));
   }
 
-  private async attempt(changes: Work[], locked: Work[] = []): Promise<DatabaseError | undefined> {
+  private async attempt(changes: Work[], locks = false): Promise<DatabaseError | undefined> {
     const unwritable = changes.find((change) => change.kind === 'unwritable');
     if (unwritable) return unwritable.error;
     const recordedBefore = this.recorded.length;
     try {
-      await this.writer.attempt(async () => {
-        await lockRows(this.writer, changesOf(locked), this.images);
-        await this.applyInRuns(changes);
-      });
+      await this.writer.attempt(() => this.applyInRuns(changes, locks));
       return undefined;
     } catch (error) {
       if (!isRefusal(error)) throw error;
@@ -93,10 +90,11 @@ export class Judge {
     }
   }
 
-  private async applyInRuns(all: Work[]): Promise<void> {
+  private async applyInRuns(all: Work[], locks: boolean): Promise<void> {
     const { writer, images } = this;
     const { trail } = this.destination;
     const outcomes: Outcomes = {
+      secure: (changes) => lockRows(writer, locks ? changes.filter(hasOtherWriters) : [], images),
       routeOf: (change) => this.routeOf(change),
       report: (change, conflict, status, unsettled) => this.record(change, { ...conflict, unsettled }, status),
       overrides: (change, conflict) => this.overrides(change, conflict),
@@ -201,8 +199,8 @@ export class Judge {
 
 type Outcome = Pick<NewException, 'reason' | 'summary' | 'detail' | 'sqlState' | 'found' | 'unsettled'>;
 
-function mayBeRaced(work: Work, { sqlState }: DatabaseError): boolean {
-  if (work.kind === 'unwritable' || (sqlState !== NOT_ONE_ROW && sqlState !== '23505')) return false;
+function hasOtherWriters(work: Work): boolean {
+  if (work.kind === 'unwritable') return false;
   const { twoWay, peer, resolve, delta, type } = work.target.subscription.reshaping;
   return Boolean(twoWay ?? peer ?? resolve ?? delta ?? type === 'consolidate');
 }

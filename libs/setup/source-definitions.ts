@@ -6,6 +6,7 @@ import type { TableDefinition } from '../model/definition.ts';
 import { formatPosition, START } from '../model/position.ts';
 import { TABLE_DROPPED } from '../model/schema-change.ts';
 import { definitionByNames, readDefinitions, startFollowing } from '../schema/followed.ts';
+import { hasGivenName } from '../schema/resolve-tables.ts';
 import type { CapturedQueue } from './captured-queue.ts';
 import { isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
@@ -68,7 +69,8 @@ export function planSourceDefinitions(
   const fresh = [...added, ...renewed];
   if (wanted.isCurrent && sent?.name === name && fresh.length + altered.length === 0) return;
 
-  const what = fresh.length === 1 ? fresh[0]!.name : `${fresh.length} tables`;
+  const what =
+    fresh.length === 1 ? fresh[0]!.name : `${fresh.length} ${fresh.some(hasGivenName) ? 'subscriptions' : 'tables'}`;
   plan.does(
     source.name,
     fresh.length === 0 ? `Update the settings of ${name}` : `Capture ${what} for ${name}`,

@@ -32,6 +32,9 @@ export async function fillLobs(
   );
   for (const [i, at] of places.entries()) {
     const column = columns[at]!;
-    row[at] = textOf(column, cells ? cells[i] : column.nullable ? null : Buffer.alloc(0));
+    row[at] = textOf(column, cells ? cells[i] : blankOf(column));
   }
 }
+
+/** Nothing at all is not a document, so a target would refuse it. */
+const blankOf = ({ nullable, kind }: Db2Column) => (nullable ? null : Buffer.from(kind === 'xml' ? '<gone/>' : ''));

@@ -272,7 +272,13 @@ test('among peers the latest version wins, and a node joins and leaves while the
   await flow.stopServices();
   configure({ a: 2, b: 1 });
   await flow.ok('setup', '--prune');
+  await a.query('INSERT INTO items VALUES (8, 1)');
+  await b.each('INSERT INTO items VALUES (8, 2)', 'DELETE FROM items WHERE id = 8');
   await flow.start();
+  // An insert that meets no row still loses to a later tombstone.
+  expect(await b.column("SELECT reason FROM asn.ibmqrep_exceptions WHERE after_row ->> 'id' = '8'")).toEqual([
+    'P2PVERLOSER',
+  ]);
   await Promise.all([b.query('DELETE FROM items WHERE id = 1'), c.query('DELETE FROM items WHERE id = 2')]);
   await flow.wait();
   expect(await network.rows('SELECT id FROM items WHERE id < 3')).toEqual([['2'], ['2'], ['1']]);
