@@ -1,14 +1,12 @@
 import { collectDefaultMetrics, Registry } from 'prom-client';
 import type { Config, QueueMapConfig } from '../../libs/config/config.ts';
 import { command } from '../../libs/control/advice.ts';
-import { Connections } from '../../libs/control/connections.ts';
 import { messageOf, UsageError } from '../../libs/model/errors.ts';
 import { serveProbes } from '../../libs/runtime/http.ts';
 import { createLogger } from '../../libs/runtime/log.ts';
 import { Scope } from '../../libs/runtime/scope.ts';
 import { Readiness, type ServiceContext } from '../../libs/runtime/service.ts';
 import type { SetupOptions } from '../../libs/setup/options.ts';
-import { planSetup } from '../../libs/setup/setup.ts';
 import { openTransport } from '../../libs/transport/open.ts';
 import { runApply } from '../apply/service.ts';
 import { runCapture } from '../capture/service.ts';
@@ -18,6 +16,7 @@ import { runReconciling } from '../jobs/reconciling.ts';
 import { runSchedules } from '../jobs/schedules.ts';
 import { runJobs } from '../jobs/service.ts';
 import { showLoadProgress } from './load-progress.ts';
+import { setUp } from './set-up.ts';
 
 /** Stopping cannot lose anything, so a service that is slow about it is simply left behind. */
 const SHUTDOWN_MS = 5000;
@@ -49,14 +48,7 @@ export async function serve(
   const stop = new AbortController();
   const transport = await openTransport(config);
   const site = admin ? (await import('../admin/service.ts')).adminSite(config) : undefined;
-  if (setup) {
-    await Connections.use(config, async (connections) => {
-      for await (const plan of planSetup(connections, setup)) {
-        for (const notice of plan.notices) log.warn(notice);
-        await plan.run(({ place, summary }) => log.info(`${place}: ${summary}`));
-      }
-    });
-  }
+  if (setup) await setUp(config, setup, log);
   for (const signal of ['SIGINT', 'SIGTERM']) {
     process.once(signal, () => {
       log.info(

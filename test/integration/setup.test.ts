@@ -256,3 +256,20 @@ test('a database is not replicated onto itself', async () => {
   await flow.wait();
   expect(await flow.source.rows('copy.orders')).toEqual(['(1,9.99)', '(2,2.00)']);
 });
+
+test('run sets up again if it loses a connection on the way', async () => {
+  const flow = await Flow.create('embedded', 'CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)');
+  await flow.ok('setup');
+  const blocker = await flow.source.session();
+  await blocker.query('BEGIN; LOCK asn.ibmqrep_subs');
+  const service = flow.spawn('run');
+  await until(() =>
+    flow.source.value(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+      WHERE datname = current_database() AND wait_event = 'relation'`),
+  );
+  await blocker.query('ROLLBACK');
+  blocker.release();
+  await flow.wait();
+  expect(service.stderr).toContain('Setup was cut short');
+  expect(await flow.target.rows('t')).toEqual(['(1)']);
+});

@@ -97,9 +97,19 @@ export class Network {
       else {
         const at = below(services.length);
         await services[at].kill();
-        services[at] = this.flow.spawn(services[at].child.spawnargs.at(-1));
+        this.respawn(services, at);
       }
     }
+  }
+
+  /** `run` refuses to start if a cut meets its very first connection, since that looks like a wrong URL. */
+  private respawn(services, at: number): void {
+    const spawn = () => {
+      services[at] = this.flow.spawn(services[at].child.spawnargs.at(-1));
+    };
+    spawn();
+    const service = services[at];
+    void service.exited.then((code) => code === 1 && /must be mended first/.test(service.stderr) && spawn());
   }
 
   private get control() {
