@@ -12,7 +12,7 @@ import { isApplyRunning, openSource, openTarget } from '../control/lookup.ts';
 import { readCheckpoint, type Stop } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
-import { outOfSyncReason } from '../model/subscription.ts';
+import { outOfSyncReason, wasAskedFor } from '../model/subscription.ts';
 import { lagSeconds } from '../operations/status.ts';
 import { lastOutcome } from '../schedules/runs.ts';
 import { isScheduledStop, type Schedule } from '../schedules/schedule.ts';
@@ -101,8 +101,7 @@ export async function mapConditions(
     const subject = `${name}/${table}`;
     const remedy = `${seeStatus(config)} ; to go on: ${command(config, 'start', subject)}`;
     if (outOfSyncReason(stateInfo)) found.all.push(outOfSync(config, subject));
-    else if (stateInfo?.startsWith('Stopped by'))
-      found.add('paused', subject, `${subject} is stopped by an operator.`, remedy);
+    else if (wasAskedFor(stateInfo)) found.add('paused', subject, `${subject} is stopped by an operator.`, remedy);
     else found.add('stopped', subject, `${subject} is stopped: it cannot be loaded or kept up to date.`, remedy);
   }
   if (!(await isApplyRunning(control, map.queue)))

@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import type { Config } from '../config/config.ts';
 import { ALERTS } from '../control/alert-layout.ts';
 import { Connections } from '../control/connections.ts';
@@ -21,12 +21,8 @@ export const EMPTY_LEDGER: Ledger = { revision: 0, alerts: [] };
 export const newest = (ledgers: Ledger[]) => ledgers.reduce((a, b) => (b.revision > a.revision ? b : a), EMPTY_LEDGER);
 
 /** A server that has gone silent must not hold up the news of it. */
-export async function inTime<T>(work: Promise<T>): Promise<T> {
-  const timer = new AbortController();
-  const late = setTimeout(ANSWER_SECONDS * 1000, undefined, timer).then(() => {
-    throw new Error(`No answer in ${ANSWER_SECONDS} s.`);
-  });
-  return Promise.race([work, late]).finally(() => timer.abort());
+export function inTime<T>(work: Promise<T>): Promise<T> {
+  return pTimeout(work, { milliseconds: ANSWER_SECONDS * 1000, message: `No answer in ${ANSWER_SECONDS} s.` });
 }
 
 /** One database, as the alerts use it: each keeps a copy of the ledger, so that any of them may be lost. */
@@ -103,9 +99,8 @@ export class Outpost {
   async write(ledger: Ledger): Promise<void> {
     if (!this.isLeased || this.copy.revision === ledger.revision) return;
     await this.use(async (control) => {
-      const [table, row] = [ALERTS[this.side], { qname: this.queue }];
       const fields = { revision: ledger.revision, alerts: JSON.stringify(ledger.alerts) };
-      if ((await control.update(table, fields, row)) === 0) await control.insert(table, [{ ...row, ...fields }]);
+      await control.upsert(ALERTS[this.side], fields, { qname: this.queue });
       this.copy = ledger;
     });
   }

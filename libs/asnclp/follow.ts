@@ -9,7 +9,7 @@ import { Session, type World } from './session.ts';
 import type { Statement } from './statements.ts';
 import { type Item, ScriptError } from './syntax.ts';
 import { alterTable, checkPublication, createTables, dropTables, setState } from './tables.ts';
-import { sameName } from './values.ts';
+import { sameWord } from './values.ts';
 
 const SIDES_OF: Record<string, readonly Side[]> = {
   CAPTURE: ['source'],
@@ -21,7 +21,7 @@ const SIDES_OF: Record<string, readonly Side[]> = {
 
 function checkSchema(session: Session, { at, text }: Item): void {
   const schema = session.world.file?.controlSchema ?? 'asn';
-  if (!sameName(text, schema))
+  if (!sameWord(text, schema))
     session.note(at, `The control tables are in the schema ${schema}, which \`controlSchema\` sets.`);
 }
 

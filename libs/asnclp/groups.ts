@@ -7,7 +7,7 @@ import type { Statement } from './statements.ts';
 import { type Item, type Place, ScriptError } from './syntax.ts';
 import { addRule, dropMember, keepStopped, replaceRule } from './tables.ts';
 import { readTwoWayOptions, withTwoWayOptions } from './two-way-options.ts';
-import { compact, entriesOf, flagOf, sameName, tableOf, tablesOf } from './values.ts';
+import { compact, entriesOf, flagOf, sameWord, tableOf, tablesOf } from './values.ts';
 
 const groupSection = ({ values }: Statement): Section => (values[0]!.keyword === 'B' ? 'bidirectional' : 'peers');
 
@@ -40,7 +40,7 @@ export function setTables(session: Session, { sections }: Statement): void {
       return { at, database: addNode(session, item!), table: tableOf({ at, parts: parts.slice(2) }) };
     });
     const own = named.filter(({ database }) => database === named[0]!.database);
-    const copy = named.find(({ table }) => !own.some((one) => sameName(one.table, table)));
+    const copy = named.find(({ table }) => !own.some((one) => sameWord(one.table, table)));
     if (copy && named.length > 2)
       throw new ScriptError(
         copy.at,
@@ -79,7 +79,7 @@ function groupsOf(session: Session, section?: Section): Definition[] {
     (one) =>
       (section ? one.section === section : one.section === 'bidirectional' || one.section === 'peers') &&
       (session.group
-        ? sameName(one.name, session.group)
+        ? sameWord(one.name, session.group)
         : nodes.length > 0 && nodes.every((node) => one.sources.includes(node))),
   );
 }

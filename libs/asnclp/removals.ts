@@ -3,7 +3,7 @@ import { placesOf } from '../config/definitions.ts';
 import { command } from '../control/advice.ts';
 import type { Connections } from '../control/connections.ts';
 import { captureLease } from '../control/leases.ts';
-import { controlVersion } from '../control/migrate.ts';
+import { hasControlTables } from '../control/migrate.ts';
 import { forgetScriptDefinitions } from '../control/script-definitions.ts';
 import { QrelayError } from '../model/errors.ts';
 import { SCRIPT_OWNER } from '../model/owners.ts';
@@ -64,7 +64,7 @@ export async function planDrops(connections: Connections, plan: Plan, before: Co
   for (const { database, side, exist } of outcome.controlTables) {
     if (exist || outcome.definitions.some((one) => placesOf(one, side).includes(database))) continue;
     const control = await connections.control(database);
-    if ((await controlVersion(control, side)) === 0) continue;
+    if (!(await hasControlTables(control, side))) continue;
     plan.does(database, '', () => forgetScriptDefinitions(control, database, side));
     if (side === 'target') await planTargetTablesDrop(plan, database, control, queues);
     else await planSourceTablesDrop(plan, database, control, config.installation);

@@ -2,7 +2,8 @@ import type { Config, QueueMapConfig } from '../config/config.ts';
 import type { Connections } from '../control/connections.ts';
 import { openTarget } from '../control/lookup.ts';
 import { readSubscriptions } from '../control/targets.ts';
-import { formatTableName, type TableName } from '../model/table.ts';
+import { stoppedBy } from '../model/subscription.ts';
+import { sameName } from '../model/table.ts';
 import { setPublicationRunning } from '../operations/publications.ts';
 import { start, stop } from '../operations/run-state.ts';
 import { hasGivenName } from '../schema/resolve-tables.ts';
@@ -31,7 +32,6 @@ export function planStateChanges(connections: Connections, plan: Plan, changes: 
 
 async function changeState(connections: Connections, map: QueueMapConfig, { verb, name, source }: StateChange) {
   const stored = await readSubscriptions((await openTarget(connections, map)).control, map.queue);
-  const isTable = (table: TableName) => formatTableName(table) === formatTableName(source);
   // On a group's way back, it is named after the table's copy.
   const subscription =
     stored.find((one) => one.name === name) ??
@@ -39,11 +39,11 @@ async function changeState(connections: Connections, map: QueueMapConfig, { verb
       (one) =>
         !hasGivenName(one) &&
         !hasGivenName({ name }) &&
-        isTable(map.group && map.source !== map.group.nodes[0] ? one.target : one.source),
+        sameName(source, map.group && map.source !== map.group.nodes[0] ? one.target : one.source),
     );
   // A later statement has dropped it.
   if (!subscription) return;
-  if (verb === 'STOP') await stop(connections, { map, subscription }, { reason: 'Stopped by an ASNCLP script.' });
+  if (verb === 'STOP') await stop(connections, { map, subscription }, { reason: stoppedBy('an ASNCLP script') });
   // Starting one that awaits its load would declare it loaded, which only LOAD DONE may.
   else if (subscription.state === (verb === 'DONE' ? 'external-load' : 'stopped'))
     await start(connections, { map, subscription });

@@ -8,7 +8,7 @@ import { findByName, type NameCase } from '../model/names.ts';
 import type { TableName } from '../model/table.ts';
 import type { Clause, Given, Note } from './statements.ts';
 import { type Item, type Place, ScriptError } from './syntax.ts';
-import { sameName } from './values.ts';
+import { sameWord } from './values.ts';
 
 export interface Catalog {
   tables: ListedTable[];
@@ -112,7 +112,7 @@ export class Session {
 
   find(name: string): Definition | undefined {
     return (
-      this.definitions.find((one) => one.name === name) ?? this.definitions.find((one) => sameName(one.name, name))
+      this.definitions.find((one) => one.name === name) ?? this.definitions.find((one) => sameWord(one.name, name))
     );
   }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Definition, isPattern, PUBLICATION_WIDE, type Rule } from '../config/definitions.ts';
 import { parseTablePattern } from '../config/table-pattern.ts';
-import { formatTableName } from '../model/table.ts';
+import { formatTableName, sameName } from '../model/table.ts';
 import { hasGivenName, resolveTables } from '../schema/resolve-tables.ts';
 import { targetNameOf } from '../schema/target-name.ts';
 import { sectionOf } from './maps.ts';
@@ -10,7 +10,7 @@ import { withPublicationOptions, withSubscriptionOptions } from './rules.ts';
 import type { Session } from './session.ts';
 import type { Given, Statement } from './statements.ts';
 import { type Place, ScriptError } from './syntax.ts';
-import { compact, flagOf, sameName, tablesOf, textOf } from './values.ts';
+import { compact, flagOf, sameWord, tablesOf, textOf } from './values.ts';
 
 function withOptions(session: Session, definition: Definition, rule: Rule, given: Given): Rule {
   return definition.section === 'publications'
@@ -66,14 +66,14 @@ export function addRule(session: Session, definition: Definition, rule: Rule): b
     : [];
   if (problem) throw new ScriptError(at, problem.problem, problem.remedy);
   if (isPattern(rule)) {
-    const twin = rules.find(({ table, name }) => sameName(table, rule.table) && sameName(name, rule.name));
+    const twin = rules.find(({ table, name }) => sameWord(table, rule.table) && sameWord(name, rule.name));
     if (twin && !isSame(twin)) throw exists(rule.table);
     if (twin) return false;
   } else {
     const { id, name, source } = membersOfRule(session, definition, rule)[0]!;
     const twin = claimsOf(session, definition).find((member) => member.id === id);
     if (twin && !twin.rule) throw notScripted(at, twin);
-    if (twin && !sameName(formatTableName(twin.source), formatTableName(source)))
+    if (twin && !sameWord(formatTableName(twin.source), formatTableName(source)))
       throw new ScriptError(
         session.placeOf(rule, 'name')!,
         `${definition.name} has a ${name} already.`,
@@ -103,8 +103,7 @@ function expectTargets(session: Session, definition: Definition, rule: Rule): vo
     if (!to || to === from) continue;
     for (const { source } of membersOfRule(session, definition, rule)) {
       const target = targetNameOf(source, setting, { from, to }, to.tables);
-      if (!to.tables.some(({ schema, name }) => name === target.name && schema === target.schema))
-        to.tables.push(target);
+      if (!to.tables.some((table) => sameName(table, target))) to.tables.push(target);
     }
   }
 }
@@ -112,7 +111,7 @@ function expectTargets(session: Session, definition: Definition, rule: Rule): vo
 /** Only a script's net effect is carried out, and a subscription cannot move. Returns whether it stood before. */
 function compareWithStored(session: Session, definition: Definition, rule: Rule): boolean {
   const stored = session.world.definitions.find(({ name }) => name === definition.name);
-  const earlier = stored?.rules?.find(({ table, name }) => sameName(name, rule.name) && sameName(table, rule.table));
+  const earlier = stored?.rules?.find(({ table, name }) => sameWord(name, rule.name) && sameWord(table, rule.table));
   const identity = (one: Rule) => JSON.stringify([one.target, one.type]).toLowerCase();
   if (!earlier || identity(earlier) === identity(rule)) return earlier !== undefined;
   const remedy = 'DROP it in one script, and CREATE it in the next.';

@@ -3,7 +3,7 @@ import { withSubscriptionOptions } from './rules.ts';
 import type { Session } from './session.ts';
 import { type Given, lacking, type Statement } from './statements.ts';
 import { ScriptError } from './syntax.ts';
-import { letterOf, sameName, textOf } from './values.ts';
+import { letterOf, sameWord, textOf } from './values.ts';
 
 /** These may differ between the directions. All else holds for both. */
 const DIRECTED = ['node', 'load', 'conflictAction', 'allChangedRows'];
@@ -34,7 +34,7 @@ export function readTwoWayOptions(
   const given: Given = {};
   for (const [key, clause] of [...from.values()].flatMap((one) => Object.entries(one))) {
     if (DIRECTED.includes(key)) continue;
-    if (given[key] && !sameName(textOf(given[key]), textOf(clause)))
+    if (given[key] && !sameWord(textOf(given[key]), textOf(clause)))
       throw new ScriptError(
         clause!.at,
         `${clause!.words} differs between the directions, which share their options.`,

@@ -7,7 +7,7 @@ export const numberOf = (clause?: Clause) => clause && Number(textOf(clause));
 /** A clause with no value, such as CONDENSED, says yes. */
 export const flagOf = (clause?: Clause) => clause && !['N', 'NO', 'OFF'].includes(letterOf(clause) ?? '');
 
-export const sameName = (a: string | undefined, b: string | undefined) => a?.toLowerCase() === b?.toLowerCase();
+export const sameWord = (a: string | undefined, b: string | undefined) => a?.toLowerCase() === b?.toLowerCase();
 
 /** Drops the keys that have no value, as storing it would. */
 export const compact = <T extends object>(value: T): T => JSON.parse(JSON.stringify(value));

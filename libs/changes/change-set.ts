@@ -16,8 +16,7 @@ import { Halt, Judge } from './judge.ts';
 import type { Router } from './routes.ts';
 import { runsOf } from './runs.ts';
 import type { Trail } from './trail.ts';
-import type { Work } from './work.ts';
-import { changesOf, toWork } from './work.ts';
+import { changesOf, toWork, type Work } from './work.ts';
 
 export interface Destination {
   writer: RowWriter;

@@ -1,11 +1,9 @@
 import { type DatabaseError, fault } from '../engines/engine.ts';
 import { NO_IMAGE, type RowWrite, type WriteKind } from '../model/batch.ts';
-import type { Operation } from '../model/change.ts';
-import { DELETE, INSERT, TRUNCATE, UPDATE } from '../model/change.ts';
+import { DELETE, INSERT, type Operation, TRUNCATE, UPDATE } from '../model/change.ts';
 import type { Partition } from '../model/shape.ts';
 import type { ChangeRecord } from '../wire/record-reader.ts';
-import type { RowCells } from '../wire/row-images.ts';
-import { ImageReader, malformedRow, OLD_IMAGE, UNSENT } from '../wire/row-images.ts';
+import { ImageReader, malformedRow, OLD_IMAGE, type RowCells, UNSENT } from '../wire/row-images.ts';
 import type { Images } from './images.ts';
 import type { Route } from './routes.ts';
 import type { TargetTable } from './target-table.ts';

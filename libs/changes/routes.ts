@@ -8,12 +8,10 @@ import type { Subscription } from '../model/subscription.ts';
 import { formatTableName, type Table, tableOfColumns } from '../model/table.ts';
 import { surroundingsOf } from '../reshape/mapped-columns.ts';
 import { Mapper } from '../reshape/mapper.ts';
-import type { Toolbox, ToolSettings } from '../reshape/toolbox.ts';
-import { openToolbox } from '../reshape/toolbox.ts';
+import { openToolbox, type Toolbox, type ToolSettings } from '../reshape/toolbox.ts';
 import { bindCascades } from './cascades.ts';
 import { asApplied, mapperFor } from './mapped-route.ts';
-import type { TargetTable } from './target-table.ts';
-import { bindTable } from './target-table.ts';
+import { bindTable, type TargetTable } from './target-table.ts';
 
 /** Long enough to cost nothing, short enough to notice a trigger that someone adds. */
 const DESCRIPTION_LIFETIME_MS = 60_000;

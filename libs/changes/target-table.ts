@@ -4,8 +4,7 @@ import type { BoundTable } from '../model/batch.ts';
 import { findByName } from '../model/names.ts';
 import type { Shape } from '../model/shape.ts';
 import type { Subscription } from '../model/subscription.ts';
-import type { ColumnType } from '../model/table.ts';
-import { formatTableName, type Table } from '../model/table.ts';
+import { type ColumnType, formatTableName, type Table } from '../model/table.ts';
 import type { BoundCascade } from './cascades.ts';
 
 export interface TargetTable extends BoundTable {

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Control } from '../control/control.ts';
 import { INSTALLATIONS } from '../control/installations.ts';
-import { controlVersion } from '../control/migrate.ts';
+import { hasControlTables } from '../control/migrate.ts';
 import type { Database } from '../engines/engine.ts';
 import { MARKERS } from '../engines/markers.ts';
 import type { LogReaderId } from '../engines/source.ts';
@@ -23,7 +23,7 @@ export interface Junction {
 
 /** The installations that read this database's log. */
 async function readersAt(control: Control<Database>): Promise<LogReaderId[]> {
-  if ((await controlVersion(control, 'source')) === 0) return [];
+  if (!(await hasControlTables(control, 'source'))) return [];
   const { sharesControlAs } = control.session.dialect;
   return (await control.select(INSTALLATIONS, {}))
     .filter(

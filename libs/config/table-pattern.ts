@@ -1,6 +1,5 @@
-import type { NameCase } from '../model/names.ts';
-import { inCase } from '../model/names.ts';
-import type { TableName } from '../model/table.ts';
+import { inCase, type NameCase } from '../model/names.ts';
+import { sameName, type TableName } from '../model/table.ts';
 
 interface Part {
   text: string;
@@ -67,7 +66,7 @@ export function renameTable(
     return { schema: fill(pattern.schema, source.schema), name: fill(pattern.name, source.name) };
   };
   const written = rename((text) => text);
-  const exists = existing.some(({ schema, name }) => schema === written.schema && name === written.name);
+  const exists = existing.some((table) => sameName(table, written));
   return exists ? written : rename((text) => inCase(text, nameCase));
 }
 

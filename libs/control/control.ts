@@ -86,6 +86,11 @@ export class Control<Session extends SqlSession = SqlSession> {
     return this.session.execute(this.updateStatement(table, changes, match));
   }
 
+  /** For a row that only one session writes. */
+  async upsert(table: string, fields: Fields, key: Fields): Promise<void> {
+    if ((await this.update(table, fields, key)) === 0) await this.insert(table, [{ ...key, ...fields }]);
+  }
+
   delete(table: string, match: Fields | Sql): Promise<number> {
     return this.session.execute(sql`DELETE FROM ${this.name(table)} ${this.where(match)}`);
   }

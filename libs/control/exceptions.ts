@@ -3,8 +3,7 @@ import type { SqlRow } from '../engines/engine.ts';
 import type { RowValues } from '../model/change.ts';
 import { formatPosition, type Position } from '../model/position.ts';
 import type { Micros } from '../model/time.ts';
-import type { Control } from './control.ts';
-import { instant, NOW } from './control.ts';
+import { type Control, instant, NOW } from './control.ts';
 import { rowToJson } from './stored-rows.ts';
 
 export const EXCEPTIONS = 'ibmqrep_exceptions';

@@ -4,8 +4,9 @@ import { type Control, instant, NOW } from './control.ts';
 import { EXCEPTIONS } from './exceptions.ts';
 import { CHUNKS, DIFFERENCES, JOBS } from './job-layout.ts';
 import type { Side } from './layout.ts';
+import { TABLE_MONITOR } from './table-activity.ts';
 
-const TRACES = { source: 'ibmqrep_captrace', target: 'ibmqrep_applytrace' };
+export const TRACES = { source: 'ibmqrep_captrace', target: 'ibmqrep_applytrace' };
 const OPERATIONS = { info: 'INFO', warn: 'WARNING', error: 'ERROR' };
 
 export const PRUNE_INTERVAL_MS = 300_000;
@@ -16,8 +17,12 @@ export type Trace = (level: keyof typeof OPERATIONS, description: string) => Pro
 export function tracer(control: Control, side: Side, log: Logger): Trace {
   return (level, description) => {
     log[level](description);
-    return control.insert(TRACES[side], [{ trace_time: NOW, operation: OPERATIONS[level], description }]);
+    return storeTrace(control, side, level, description);
   };
+}
+
+export function storeTrace(control: Control, side: Side, level: keyof typeof OPERATIONS, description: string) {
+  return control.insert(TRACES[side], [{ trace_time: NOW, operation: OPERATIONS[level], description }]);
 }
 
 /** What may go once it is old: the table, its time column, and which of its rows. */
@@ -30,7 +35,7 @@ const PRUNABLE: Record<Side, [table: string, time: string, condition?: string][]
   ],
   target: [
     ['ibmqrep_applymon', 'monitor_time'],
-    ['qrelay_tablemon', 'monitor_time'],
+    [TABLE_MONITOR, 'monitor_time'],
     [TRACES.target, 'trace_time'],
     [EXCEPTIONS, 'exception_time', "status IN ('forced', 'overruled', 'retried', 'dismissed') AND unsettled IS NULL"],
     [JOBS, 'ended_time'],

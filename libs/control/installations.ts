@@ -5,6 +5,7 @@ import type { Alteration, LogReaderId } from '../engines/source.ts';
 import { QrelayError } from '../model/errors.ts';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
 import type { Control } from './control.ts';
+import { hasControlTables } from './migrate.ts';
 
 export const INSTALLATIONS = 'qrelay_installations';
 const ALTERATIONS = 'qrelay_alterations';
@@ -37,6 +38,11 @@ export async function readInstallation(
       revision: Number(row.revision),
     }
   );
+}
+
+/** For a database that may never have been set up. */
+export async function findInstallation(control: Control<Database>, name: string): Promise<Installation | undefined> {
+  return (await hasControlTables(control, 'source')) ? readInstallation(control, name) : undefined;
 }
 
 export async function storeReleased(control: Control, { id }: Installation, released: Position): Promise<void> {

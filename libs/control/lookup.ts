@@ -1,10 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
-import type { QueueMapConfig } from '../config/config.ts';
-import { findQueueMap } from '../config/config.ts';
-import type { TablePattern } from '../config/table-pattern.ts';
-import { matchTables, parseTablePattern } from '../config/table-pattern.ts';
+import { findQueueMap, type QueueMapConfig } from '../config/config.ts';
+import { matchTables, parseTablePattern, type TablePattern } from '../config/table-pattern.ts';
 import type { Database } from '../engines/engine.ts';
 import { UsageError } from '../model/errors.ts';
+import { findByName } from '../model/names.ts';
 import type { TableName } from '../model/table.ts';
 import { command } from './advice.ts';
 import type { Connections } from './connections.ts';
@@ -65,10 +64,11 @@ export interface Named {
 /** A name is a queue map's, a subscription's (its source table), or MAP/TABLE. */
 export async function findNamed(connections: Connections, name: string): Promise<Named> {
   const { queueMaps } = connections.config;
-  const whole = queueMaps.find((map) => map.name.toLowerCase() === name.toLowerCase());
-  if (whole) return { map: queueMaps.find((map) => map.name === name) ?? whole };
-  const owner = queueMaps.find((map) => name.startsWith(`${map.name}/`));
-  const pattern = parseTablePattern(owner ? name.slice(owner.name.length + 1) : name);
+  const [first, ...rest] = name.split('/');
+  const owner = findByName(queueMaps, first!);
+  if (owner && rest.length === 0) return { map: owner };
+  const table = owner ? rest.join('/') : name;
+  const pattern = parseTablePattern(table);
   const found: Required<Named>[] = [];
   for (const map of owner ? [owner] : queueMaps) {
     const { control } = await openTarget(connections, map);
@@ -77,9 +77,7 @@ export async function findNamed(connections: Connections, name: string): Promise
       subscription,
     }));
     // A subscription keeps its name when its table is renamed.
-    const own = tables.filter(
-      ({ subscription }) => subscription.name === (owner ? name.slice(owner.name.length + 1) : name),
-    );
+    const own = tables.filter(({ subscription }) => subscription.name === table);
     const byTable = pattern ? matchSubscribed(pattern, tables, control.session.dialect.defaultSchema) : [];
     const matches = (owner || byTable.length === 0) && own.length > 0 ? own : byTable;
     found.push(...matches.map(({ subscription }) => ({ map, subscription })));

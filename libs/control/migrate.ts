@@ -69,6 +69,10 @@ export async function controlVersion(control: Control<Database>, side: Side, mig
   return version;
 }
 
+export async function hasControlTables(control: Control<Database>, side: Side): Promise<boolean> {
+  return (await controlVersion(control, side)) > 0;
+}
+
 export class NotSetUp extends QrelayError {}
 
 export async function requireControlTables(control: Control<Database>, side: Side): Promise<void> {

@@ -1,7 +1,9 @@
 import { raw, type Sql } from 'sql-template-tag';
+import type { Database } from '../engines/engine.ts';
 import { formatPosition, type Position, parsePosition } from '../model/position.ts';
 import type { Micros } from '../model/time.ts';
 import { type Control, type Fields, instant, NOW, stateFields } from './control.ts';
+import { hasControlTables } from './migrate.ts';
 
 export const RECEIVE_QUEUES = 'ibmqrep_recvqueues';
 export const CHECKPOINTS = 'qrelay_checkpoints';
@@ -69,6 +71,11 @@ export async function readReceiveQueues(control: Control, match: Fields = {}): P
 
 export async function readReceiveQueue(control: Control, queue: string): Promise<ReceiveQueue | undefined> {
   return (await readReceiveQueues(control, { recvq: queue }))[0];
+}
+
+/** For a database that may never have been set up. */
+export async function findReceiveQueues(control: Control<Database>, match: Fields = {}): Promise<ReceiveQueue[]> {
+  return (await hasControlTables(control, 'target')) ? readReceiveQueues(control, match) : [];
 }
 
 /** Changes the queue's row, and tells apply to look again. */

@@ -25,3 +25,6 @@ export function reshapingField(reshaping: Reshaping): string | null {
 }
 
 export const storedReshaping = (row: SqlRow): Reshaping => JSON.parse(row.reshaping ?? '{}');
+
+/** IBM's letters for peer-to-peer, bidirectional and unidirectional. */
+export const subtypeOf = ({ peer, twoWay }: Reshaping) => (peer ? 'P' : twoWay ? 'B' : 'U');

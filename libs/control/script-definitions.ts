@@ -1,4 +1,4 @@
-import { setTimeout } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import type { Definition } from '../config/definitions.ts';
 import type { Database } from '../engines/engine.ts';
 import type { Connections } from './connections.ts';
@@ -50,18 +50,14 @@ export interface Scripted {
   unanswered: Map<string, unknown>;
 }
 
-export async function readScripted(connections: Connections, patienceMs?: number): Promise<Scripted> {
+export async function readScripted(connections: Connections, patienceMs = Number.POSITIVE_INFINITY): Promise<Scripted> {
   const { databases } = connections.config;
   const [stored, unanswered] = [new Map<string, StoredDefinitions>(), new Map<string, unknown>()];
-  const overdue = async () => {
-    await setTimeout(patienceMs, undefined, { ref: false });
-    throw new Error('It did not answer in time.');
-  };
   const asking = [...databases.values()]
     .filter(({ hasUrl }) => hasUrl)
     .map(async ({ name }) => {
       const reading = connections.control(name).then((control) => readScriptDefinitions(control, name));
-      await Promise.race([reading, ...(patienceMs ? [overdue()] : [])]).then(
+      await pTimeout(reading, { milliseconds: patienceMs, message: 'It did not answer in time.' }).then(
         (found) => stored.set(name, found),
         (error) => unanswered.set(name, error),
       );

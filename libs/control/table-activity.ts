@@ -1,5 +1,7 @@
 import { type Control, NOW } from './control.ts';
 
+export const TABLE_MONITOR = 'qrelay_tablemon';
+
 /** Stands for all the tables of an interval but the busiest. */
 export const OTHER_TABLES = '(others)';
 /** Thousands of busy tables would otherwise make the history larger than the data. */
@@ -35,7 +37,7 @@ export class TableActivity {
     }
     if (total(others) > 0) tables.push([OTHER_TABLES, others]);
     return control.insert(
-      'qrelay_tablemon',
+      TABLE_MONITOR,
       tables.map(([subname, counts]) => ({ monitor_time: NOW, recvq: queue, subname, ...counts })),
     );
   }

@@ -87,7 +87,6 @@ export const TARGET_TABLES: Record<string, TableLayout> = {
     },
     indexes: [
       'recvq, unsettled',
-
       'status, exception_time',
       ...['status', 'subname', 'reason', 'operation'].map((column) => `recvq, ${column}, exception_id`),
     ],

@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import { runDefinitions } from '../engines/definitions.ts';
-import type { Database, SqlRow } from '../engines/engine.ts';
+import type { SqlRow } from '../engines/engine.ts';
 import { type Position, parsePosition, START } from '../model/position.ts';
 import { sumsAmongPeers } from '../model/reshaping.ts';
 import {
@@ -12,17 +12,11 @@ import {
   LOAD_CODES,
   nameOfCode,
   type SchemaRules,
-  type Signal,
   STATE_CODES,
   type Subscription,
-  type SubscriptionState,
 } from '../model/subscription.ts';
-import { type Control, type Fields, stateFields } from './control.ts';
-import { JOBS, LIMITS } from './job-layout.ts';
-import { CHECKPOINTS, RECEIVE_QUEUES, readReceiveQueue, revise } from './receive-queues.ts';
-import { reshapingField, schemaRuleFields, schemaRulesOf, storedReshaping } from './schema-rules.ts';
-import { clearSegments } from './segments.ts';
-import { SPILL } from './spill.ts';
+import type { Control, Fields } from './control.ts';
+import { reshapingField, schemaRuleFields, schemaRulesOf, storedReshaping, subtypeOf } from './schema-rules.ts';
 
 export const TARGETS = 'ibmqrep_targets';
 
@@ -90,11 +84,11 @@ function toSubscription(row: SqlRow): StoredSubscription {
 }
 
 export function ruleFields(rules: ApplyRules & SchemaRules & Pick<Subscription, 'key' | 'reshaping'>): Fields {
-  const { type, twoWay, peer } = rules.reshaping;
+  const { type } = rules.reshaping;
   return {
     reshaping: reshapingField(rules.reshaping),
     target_type: type === 'ccd' ? 2 : type === 'procedure' ? 5 : 1,
-    subtype: peer ? 'P' : twoWay ? 'B' : 'U',
+    subtype: subtypeOf(rules.reshaping),
     ...schemaRuleFields(rules),
     conflict_rule: rules.conflictRule,
     conflict_action: ACTION_CODES[rules.conflictAction],
@@ -105,66 +99,8 @@ export function ruleFields(rules: ApplyRules & SchemaRules & Pick<Subscription, 
   };
 }
 
-/** Moves the subscription on, unless its state has changed since it was read. */
-export async function changeState(
-  control: Control,
-  queue: string,
-  { name, state }: Pick<Subscription, 'name' | 'state'>,
-  to: SubscriptionState,
-  info?: string,
-): Promise<boolean> {
-  const match = { recvq: queue, subname: name, state: STATE_CODES[state] };
-  // The queue's row is locked first everywhere, so that two changes cannot deadlock.
-  await revise(control, queue);
-  return (await control.update(TARGETS, stateFields(STATE_CODES[to], info), match)) === 1;
-}
-
-/** Where `start` takes a subscription, if anywhere. Starting one that awaits an external load declares it loaded. */
-export function stateOnStart({ state, load, loadPosition, owesLoad }: Subscription): SubscriptionState | undefined {
-  if (state === 'external-load') return 'draining';
-  if (state !== 'stopped') return undefined;
-  if (owesLoad) return 'loading';
-  if (loadPosition !== null || load === 'none') return 'draining';
-  return load === 'external' ? 'external-load' : 'loading';
-}
-
-export async function obeySignal(
-  control: Control,
-  queue: string,
-  { subtype, subscription: name }: Signal,
-): Promise<void> {
-  const subscription = (await readSubscriptions(control, queue)).find((candidate) => candidate.name === name);
-  if (!subscription) return;
-  if (subtype === 'CAPSTOP') await changeState(control, queue, subscription, 'stopped', 'Stopped by a CAPSTOP signal.');
-  else if (subscription.state === (subtype === 'LOADDONE' ? 'external-load' : 'stopped')) {
-    await changeState(control, queue, subscription, stateOnStart(subscription)!);
-  }
-}
-
 /** Gives a table that setup created the keys and indexes that were left for after its load. */
 export async function buildPendingIndexes(control: Control, queue: string, name: string): Promise<void> {
   const [row] = await control.select(TARGETS, { recvq: queue, subname: name }, { columns: 'pending_indexes' });
   await runDefinitions(control.session, JSON.parse(row?.pending_indexes ?? '[]'));
-}
-
-/** Their tables stay, complete with keys even if they were never loaded. Their exceptions stay too. */
-export async function removeSubscriptions(control: Control<Database>, queue: string, subscriptions: Subscription[]) {
-  const tables = await control.session.describe(subscriptions.map(({ target }) => target));
-  for (const [i, { name }] of subscriptions.entries()) {
-    await control.transaction(async (inside) => {
-      const retired = (await readReceiveQueue(inside, queue))?.retired ?? [];
-      await revise(inside, queue, { retired: JSON.stringify([...new Set([...retired, name])]) });
-      if (tables[i]) await buildPendingIndexes(inside, queue, name);
-      for (const table of [TARGETS, SPILL]) await inside.delete(table, { recvq: queue, subname: name });
-    });
-  }
-}
-
-export async function removeReceiveQueue(control: Control<Database>, queue: string): Promise<void> {
-  await removeSubscriptions(control, queue, await readSubscriptions(control, queue));
-  await control.transaction(async (inside) => {
-    await clearSegments(inside, queue);
-    for (const table of [RECEIVE_QUEUES, CHECKPOINTS, SPILL, JOBS, LIMITS, 'ibmqrep_applymon'])
-      await inside.delete(table, { recvq: queue });
-  });
 }

@@ -1,6 +1,6 @@
 import type { ForeignKey } from '../engines/cutover.ts';
 import { findByName } from '../model/names.ts';
-import { formatTableName, type Table } from '../model/table.ts';
+import { formatTableName, sameName, type Table } from '../model/table.ts';
 import type { Pair, Sides } from './pairs.ts';
 import type { CutoverPlan } from './plan.ts';
 
@@ -65,8 +65,7 @@ export function planForeignKeys(plan: CutoverPlan, sides: Sides, pair: Pair): vo
     const parent = sides.twins.get(formatTableName(key.parent));
     const columns = list(pair.target, key.columns);
     const isTwin = (own: ForeignKey) =>
-      list(pair.target, own.columns) === columns &&
-      (!parent || formatTableName(own.parent) === formatTableName(parent));
+      list(pair.target, own.columns) === columns && (!parent || sameName(own.parent, parent));
     const label = `foreign key ${key.name ?? `(${key.columns.join(', ')})`}`;
     const leave = (reason: string) => plan.leftBehind.push(`${label} of ${formatTableName(pair.source)}: ${reason}`);
     // Worked out first, so that an action which the target lacks is named on every run.

@@ -12,8 +12,7 @@ import type { JobContext, JobResult, JobSteps, TableResult } from '../jobs/job.t
 import { invite } from '../jobs/store.ts';
 import type { RowValues } from '../model/change.ts';
 import { QrelayError } from '../model/errors.ts';
-import type { Subscription } from '../model/subscription.ts';
-import { isPending } from '../model/subscription.ts';
+import { isPending, type Subscription } from '../model/subscription.ts';
 import {
   countDifferences,
   DIFFERENCE_KINDS,

@@ -9,11 +9,9 @@ import type { Subscription } from '../model/subscription.ts';
 import { type Column, formatTableName, loggedColumns, type Table } from '../model/table.ts';
 import { surroundingsOf } from '../reshape/mapped-columns.ts';
 import { requireMaskKey } from '../reshape/masks.ts';
-import type { ReshapedTable } from '../reshape/reshaped-table.ts';
-import { reshapeTable } from '../reshape/reshaped-table.ts';
+import { type ReshapedTable, reshapeTable } from '../reshape/reshaped-table.ts';
 import { ownRows } from '../reshape/shared-tables.ts';
-import type { ToolSettings } from '../reshape/toolbox.ts';
-import { openToolbox } from '../reshape/toolbox.ts';
+import { openToolbox, type ToolSettings } from '../reshape/toolbox.ts';
 
 /** A value for each of a pair's columns. */
 export type Row = (string | null)[];

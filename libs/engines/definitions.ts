@@ -1,6 +1,5 @@
 import { raw } from 'sql-template-tag';
-import type { Database, Step } from './engine.ts';
-import { ALREADY_EXISTS, hasState, type SqlSession } from './engine.ts';
+import { ALREADY_EXISTS, type Database, hasState, type SqlSession, type Step } from './engine.ts';
 
 /** Runs DDL. Where that cannot be rolled back, what an interrupted run has created already is passed over. */
 export async function runDefinitions(session: SqlSession, statements: string[]): Promise<void> {

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { QueueMapConfig } from '../config/config.ts';
-import { findQueueMap } from '../config/config.ts';
+import { findQueueMap, type QueueMapConfig } from '../config/config.ts';
 import { Connections } from '../control/connections.ts';
 import { Control } from '../control/control.ts';
 import { awaitApply } from '../control/lookup.ts';
@@ -13,10 +12,8 @@ import type { SnapshotReader } from '../engines/snapshot.ts';
 import { readCapture } from '../jobs/connect.ts';
 import type { JobContext } from '../jobs/job.ts';
 import { findByName } from '../model/names.ts';
-import type { Reshaping } from '../model/reshaping.ts';
-import { sumsAmongPeers } from '../model/reshaping.ts';
-import type { Subscription } from '../model/subscription.ts';
-import { STATE_CODES } from '../model/subscription.ts';
+import { type Reshaping, sumsAmongPeers } from '../model/reshaping.ts';
+import { STATE_CODES, type Subscription } from '../model/subscription.ts';
 import { flush } from '../topology/flush.ts';
 
 /** For each of the other queues into a table, the position up to which its changes are in the loaded rows. */

@@ -2,7 +2,8 @@ import { CHUNKS } from '../control/job-layout.ts';
 import { isApplyRunning } from '../control/lookup.ts';
 import { NotSetUp } from '../control/migrate.ts';
 import { readReceiveQueue, revise } from '../control/receive-queues.ts';
-import { changeState, readSubscriptions, TARGETS } from '../control/targets.ts';
+import { changeState } from '../control/subscription-states.ts';
+import { readSubscriptions, TARGETS } from '../control/targets.ts';
 import { pairTables } from '../diff/table-pair.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
 import { MARKERS } from '../engines/markers.ts';
@@ -15,14 +16,12 @@ import { type JobContext, type JobSteps, LEAD, seatLease } from '../jobs/job.ts'
 import { invite } from '../jobs/store.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
 import { formatPosition } from '../model/position.ts';
-import type { Subscription } from '../model/subscription.ts';
-import { loadable, STATE_CODES } from '../model/subscription.ts';
+import { hasFailedLoad, LOAD_FAILED, loadable, STATE_CODES, type Subscription } from '../model/subscription.ts';
 import { pause } from '../runtime/scope.ts';
 import { holdOtherNodes, readHandovers } from './handover.ts';
 import { type LoadSpec, TableLoad } from './table-load.ts';
 
 const WAIT_MS = 100;
-const FAILED = 'The load failed:';
 
 /** Copies the waiting tables from one snapshot, in chunks, then builds their indexes and hands them to the drain. */
 export const loadSteps: JobSteps = {
@@ -30,9 +29,7 @@ export const loadSteps: JobSteps = {
     const source = await connectSource(context);
     await awaitEarlierHelpers(context);
     await (await LoadRun.open(context, source)).lead();
-    const failed = (await readSubscriptions(context.control, context.map.queue)).filter(
-      ({ state, stateInfo }) => state === 'stopped' && stateInfo?.startsWith(FAILED),
-    );
+    const failed = (await readSubscriptions(context.control, context.map.queue)).filter(hasFailedLoad);
     return { tables: [], notes: failed.map(({ name, stateInfo }) => `${name} is stopped. ${stateInfo}`) };
   },
 
@@ -181,7 +178,7 @@ class LoadRun {
 
   private async blame(subscription: Subscription, error: unknown, revision?: number): Promise<void> {
     const { control, map, trace } = this.context;
-    const reason = `${FAILED} ${messageOf(error)}`;
+    const reason = `${LOAD_FAILED} ${messageOf(error)}`;
     const isStopped = await control.transaction(
       async (inside) =>
         (await revise(inside, map.queue, {}, { revision })) &&

@@ -18,3 +18,11 @@ export function findByName<Named extends { name: string }>(all: Named[], name: s
   const alike = all.filter((one) => one.name.toLowerCase() === name.toLowerCase());
   return alike.length === 1 ? alike[0] : undefined;
 }
+
+export const sameSet = (a: string[], b: string[]) => a.length === b.length && a.every((one) => b.includes(one));
+
+export function freeName(wanted: string, isTaken: (name: string) => boolean, separator = '_'): string {
+  let name = wanted;
+  for (let attempt = 2; isTaken(name); attempt++) name = `${wanted}${separator}${attempt}`;
+  return name;
+}

@@ -9,3 +9,7 @@ export const definerOf = (definition: object) =>
 export const SCRIPT_OWNER = 'asnclp';
 
 export const CONSOLE_OWNER = 'console';
+
+/** Its rule is part of the configuration, and not only in the control tables. */
+export const isConfigured = ({ definedBy }: { definedBy: string }) =>
+  definedBy === FILE_OWNER || definedBy === SCRIPT_OWNER;

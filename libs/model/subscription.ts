@@ -1,8 +1,6 @@
 import type { Position } from './position.ts';
-import type { Reshaping } from './reshaping.ts';
-import { spreads } from './reshaping.ts';
-import type { TableName } from './table.ts';
-import { formatTableName } from './table.ts';
+import { type Reshaping, spreads } from './reshaping.ts';
+import { formatTableName, sameName, type TableName } from './table.ts';
 
 export type ConflictRule = 'K' | 'C' | 'A';
 
@@ -42,6 +40,18 @@ export const OUT_OF_SYNC = 'Out of sync: ';
 
 export const outOfSyncReason = (stateInfo: string | null | undefined) =>
   stateInfo?.startsWith(OUT_OF_SYNC) ? stateInfo.slice(OUT_OF_SYNC.length).replace(/\.$/, '') : undefined;
+
+/** Starts the reason of a subscription that its own load has stopped. */
+export const LOAD_FAILED = 'The load failed:';
+
+export const hasFailedLoad = ({ state, stateInfo }: Subscription) =>
+  state === 'stopped' && stateInfo?.startsWith(LOAD_FAILED) === true;
+
+const STOPPED_BY = 'Stopped by ';
+
+/** The reason of a stop that someone asked for, which alerts tell from a failure. */
+export const stoppedBy = (who: string) => `${STOPPED_BY}${who}.`;
+export const wasAskedFor = (reason: string | null, by = '') => reason?.startsWith(STOPPED_BY + by) === true;
 
 /** One table of a queue map, as the target knows it. */
 export interface Subscription extends ApplyRules, SchemaRules {
@@ -89,8 +99,7 @@ export const mustWait = (own: Subscription, all: Subscription[]) =>
 export function loadable<One extends Subscription>(all: One[]): One[] {
   const ready = all.filter((one) => one.state === 'loading' && !mustWait(one, all));
   const merges = ready.filter(({ reshaping }) => reshaping.type === 'consolidate');
-  const isFirst = (one: One) =>
-    merges.find(({ target }) => formatTableName(target) === formatTableName(one.target)) === one;
+  const isFirst = (one: One) => merges.find(({ target }) => sameName(target, one.target)) === one;
   return ready.filter((one) => !merges.includes(one) || isFirst(one));
 }
 

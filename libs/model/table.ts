@@ -5,6 +5,8 @@ export interface TableName {
   name: string;
 }
 
+export const sameName = (a: TableName, b: TableName) => a.schema === b.schema && a.name === b.name;
+
 /** What a column holds, whatever its engine calls the type. */
 export type ValueKind =
   | 'boolean'

@@ -3,7 +3,7 @@ import { entryOf, fileAlone, type Rule } from '../config/definitions.ts';
 import type { WrittenConfig } from '../config/read-file.ts';
 import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
-import { controlVersion } from '../control/migrate.ts';
+import { hasControlTables } from '../control/migrate.ts';
 import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
 import { readScripted, SIDES, storeScriptDefinitions } from '../control/script-definitions.ts';
 import { SEND_QUEUES, SUBS } from '../control/send-queues.ts';
@@ -33,7 +33,7 @@ export async function planAdoption(connections: Connections, given: WrittenConfi
     const { key, tables } = TABLES[side];
     for (const { name, queue, database } of ends[side]) {
       const control = await connections.control(database);
-      if ((await controlVersion(control, side)) === 0) continue;
+      if (!(await hasControlTables(control, side))) continue;
       const owners = await Promise.all(
         tables.map((table) => control.select(table, { [key]: queue }, { columns: 'defined_by' })),
       );

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
+import pTimeout from 'p-timeout';
 import type { Config } from '../config/config.ts';
 import { Connections } from '../control/connections.ts';
 import { DatabaseError } from '../engines/engine.ts';
-import { deferred } from '../runtime/deferred.ts';
 
 const READERS_AT_ONCE = 8;
 /** Long enough to serve several polls, and short enough that a lost connection is soon forgotten. */
@@ -28,27 +28,21 @@ export class ConnectionPool {
     return this.limit(async () => {
       const [pooled = this.open()] = this.idle;
       this.idle.delete(pooled);
-      const overdue = deferred<never>();
-      const timer = setTimeout(
-        () =>
-          overdue.reject(
-            new DatabaseError(
-              `No answer came in ${this.deadlineSeconds} s. Check the databases and the broker.`,
-              '57014',
-              true,
-            ),
-          ),
-        this.deadlineSeconds * 1000,
-      );
       try {
         // Work that is given up may open more connections before it ends.
         const work = body(pooled.connections).finally(() => pooled.expired && void pooled.connections.close());
-        return await Promise.race([work, overdue.promise]);
+        const overdue = () => {
+          throw new DatabaseError(
+            `No answer came in ${this.deadlineSeconds} s. Check the databases and the broker.`,
+            '57014',
+            true,
+          );
+        };
+        return await pTimeout(work, { milliseconds: this.deadlineSeconds * 1000, fallback: overdue });
       } catch (error) {
         pooled.expired = true;
         throw error;
       } finally {
-        clearTimeout(timer);
         if (pooled.expired) void pooled.connections.close();
         else this.idle.add(pooled);
       }

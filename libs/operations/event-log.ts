@@ -1,5 +1,6 @@
 import sql, { join } from 'sql-template-tag';
 import type { Connections } from '../control/connections.ts';
+import { TRACES } from '../control/history.ts';
 import { type Paging, readJournal } from './journal.ts';
 
 export const EVENT_LEVELS = ['info', 'warning', 'error'] as const;
@@ -10,7 +11,7 @@ export function readEvents(connections: Connections, level: (typeof EVENT_LEVELS
   return readJournal(
     connections,
     {
-      tables: { source: 'ibmqrep_captrace', target: 'ibmqrep_applytrace' },
+      tables: TRACES,
       id: 'trace_id',
       time: 'trace_time',
       columns: 'operation, description',

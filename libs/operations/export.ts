@@ -6,9 +6,8 @@ import { selectionSettings } from '../config/reshaping.ts';
 import { subscriptionSchema } from '../config/schema.ts';
 import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
-import { readInstallation } from '../control/installations.ts';
-import { controlVersion } from '../control/migrate.ts';
-import { readReceiveQueue } from '../control/receive-queues.ts';
+import { findInstallation } from '../control/installations.ts';
+import { findReceiveQueues } from '../control/receive-queues.ts';
 import { readScripted } from '../control/script-definitions.ts';
 import { readSendQueues, type SendQueue, SUBS } from '../control/send-queues.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
@@ -36,8 +35,7 @@ export async function exportSettings(connections: Connections, given: WrittenCon
   const found: Record<keyof typeof known, Entries> = { queueMaps: {}, publications: {} };
   for (const source of [...config.databases.keys()].filter((name) => stored.has(name))) {
     const control = await connections.control(source);
-    const installation =
-      (await controlVersion(control, 'source')) > 0 && (await readInstallation(control, config.installation));
+    const installation = await findInstallation(control, config.installation);
     for (const sent of installation ? await readSendQueues(control, installation.id) : []) {
       const { name, publication } = sent;
       const section = publication ? 'publications' : 'queueMaps';
@@ -80,7 +78,7 @@ async function queueMapOf(
   const names = [...connections.config.databases.values()].flatMap(({ name, hasUrl }) => (hasUrl ? name : []));
   for (const target of written.target ? [String(written.target), ...names] : names) {
     const control = await connections.control(target);
-    const received = (await controlVersion(control, 'target')) > 0 && (await readReceiveQueue(control, queue));
+    const [received] = await findReceiveQueues(control, { recvq: queue });
     if (!received) continue;
     const { defaultSchema } = source.session.dialect;
     const isRuled = (one: StoredSubscription) =>

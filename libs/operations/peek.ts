@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import { previewTransactions, type TransactionPreview } from '../changes/describe.ts';
 import type { QueueMapConfig } from '../config/config.ts';
 import type { Connections } from '../control/connections.ts';
@@ -76,6 +77,6 @@ async function lookInQueue(
     }
   };
   const inlet = await transport.openInlet(queue, { delivered, failed: () => enough.resolve() }, LOOK_AHEAD);
-  await Promise.race([enough.promise, setTimeout(LOOK_MS)]).finally(() => inlet.close());
+  await pTimeout(enough.promise, { milliseconds: LOOK_MS, message: false }).finally(() => inlet.close());
   return previews;
 }

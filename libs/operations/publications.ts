@@ -13,6 +13,7 @@ import { layoutOf } from '../events/layout.ts';
 import { xmlTypeOf } from '../events/xml-values.ts';
 import { UsageError } from '../model/errors.ts';
 import { describeDestination } from '../model/publication.ts';
+import { stoppedBy } from '../model/subscription.ts';
 import { loggedColumns } from '../model/table.ts';
 import { inspectSendQueues } from '../schema/drift.ts';
 import { listUserTables } from '../schema/resolve-tables.ts';
@@ -62,7 +63,7 @@ export function publicationObstacles(config: Config, sent: SendQueue): string[] 
   return obstacles(
     config,
     sent.name,
-    sent.stopped ? { cause: 'operator', reason: 'Stopped by an operator.' } : undefined,
+    sent.stopped ? { cause: 'operator', reason: stoppedBy('an operator') } : undefined,
     [],
     sent,
   );

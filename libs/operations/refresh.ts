@@ -1,7 +1,8 @@
 import { command, obstacles } from '../control/advice.ts';
 import { Connections } from '../control/connections.ts';
 import { awaitApply, type Named, openTarget } from '../control/lookup.ts';
-import { changeState, readSubscriptions, TARGETS } from '../control/targets.ts';
+import { changeState } from '../control/subscription-states.ts';
+import { readSubscriptions, TARGETS } from '../control/targets.ts';
 import { QrelayError } from '../model/errors.ts';
 import { isPending } from '../model/subscription.ts';
 import { pause } from '../runtime/scope.ts';

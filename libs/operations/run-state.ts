@@ -4,9 +4,10 @@ import type { Connections } from '../control/connections.ts';
 import { retryBlockingExceptions } from '../control/exceptions.ts';
 import { awaitApply, type Named, openTarget } from '../control/lookup.ts';
 import { revise, startQueue, stopQueue } from '../control/receive-queues.ts';
-import { changeState, stateOnStart } from '../control/targets.ts';
+import { changeState, stateOnStart } from '../control/subscription-states.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import { formatPosition, type Position } from '../model/position.ts';
+import { stoppedBy } from '../model/subscription.ts';
 import { drain } from './stop-points.ts';
 
 // Each of these returns what it did, in words.
@@ -18,7 +19,7 @@ export async function stop(
   { map, subscription }: Named,
   {
     drain: drains,
-    reason = 'Stopped by an operator.',
+    reason = stoppedBy('an operator'),
     signal,
   }: { drain?: boolean; reason?: string; signal?: AbortSignal } = {},
 ): Promise<string> {

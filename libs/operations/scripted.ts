@@ -4,8 +4,7 @@ import type { WrittenConfig } from '../config/read-file.ts';
 import { command } from '../control/advice.ts';
 import { Connections } from '../control/connections.ts';
 import type { Side } from '../control/layout.ts';
-import type { Scripted } from '../control/script-definitions.ts';
-import { PATIENCE_MS, readScripted } from '../control/script-definitions.ts';
+import { PATIENCE_MS, readScripted, type Scripted } from '../control/script-definitions.ts';
 import { messageOf, QrelayError } from '../model/errors.ts';
 
 /** Nothing is known yet, since the databases that might say are out of reach. */

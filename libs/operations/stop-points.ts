@@ -6,7 +6,8 @@ import { recordExceptions, retryBlockingExceptions } from '../control/exceptions
 import { type Bound, describeEnd, readLimits, removeLimit, setLimit } from '../control/limits.ts';
 import { awaitApply, isApplyRunning, type Named, openSource, openTarget } from '../control/lookup.ts';
 import { moveCheckpoint, readCheckpoint, readReceiveQueue, startQueue } from '../control/receive-queues.ts';
-import { changeState, TARGETS } from '../control/targets.ts';
+import { changeState } from '../control/subscription-states.ts';
+import { TARGETS } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { MARKERS } from '../engines/markers.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';

@@ -1,8 +1,7 @@
 import { findByName, inCase, type NameCase } from '../model/names.ts';
 import type { Reshaping } from '../model/reshaping.ts';
 import type { ShapeColumn } from '../model/shape.ts';
-import type { Blueprint } from '../model/table.ts';
-import { type Column, loggedColumns, type Table, tableOfColumns } from '../model/table.ts';
+import { type Blueprint, type Column, loggedColumns, type Table, tableOfColumns } from '../model/table.ts';
 import type { Surroundings } from './mapped-columns.ts';
 import { type Mapping, planMapping } from './mapping.ts';
 import { planSelection, requireDistinct, type Selection } from './selection.ts';

@@ -2,8 +2,7 @@ import { raw } from 'sql-template-tag';
 import type { Dialect } from '../engines/dialect.ts';
 import type { SqlSession } from '../engines/engine.ts';
 import { findByName } from '../model/names.ts';
-import type { Reshaping } from '../model/reshaping.ts';
-import { onlyAppends, spreads } from '../model/reshaping.ts';
+import { onlyAppends, type Reshaping, spreads } from '../model/reshaping.ts';
 import type { Table } from '../model/table.ts';
 
 /** SQL that holds for the rows of a shared table that are this subscription's. */

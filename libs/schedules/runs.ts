@@ -60,9 +60,8 @@ export async function handledUntil(control: Control, schedule: Schedule, now: nu
 }
 
 export async function markHandled(control: Control, schedule: Schedule, until: number): Promise<void> {
-  const [table, row] = [SCHEDULES[schedule.side], rowOf(schedule)];
   const fields = { cron: timetable(schedule), handled_time: at(until) };
-  if ((await control.update(table, fields, row)) === 0) await control.insert(table, [{ ...row, ...fields }]);
+  await control.upsert(SCHEDULES[schedule.side], fields, rowOf(schedule));
 }
 
 /** Returns the run's number. */

@@ -2,6 +2,7 @@ import type { Config } from '../config/config.ts';
 import { actionOf, ownerOf, type ScheduleSettings } from '../config/schedules.ts';
 import type { Side } from '../control/layout.ts';
 import { UsageError } from '../model/errors.ts';
+import { stoppedBy, wasAskedFor } from '../model/subscription.ts';
 
 /** Its record is kept with what its first step is about: at that map's target, or at that publication's source. */
 export interface Schedule extends ScheduleSettings {
@@ -29,7 +30,7 @@ export function findSchedule(config: Config, name: string): Schedule {
   throw new UsageError(`There is no schedule "${name}".`, `The configuration has: ${known}.`);
 }
 
-const SCHEDULED_STOP = 'Stopped by the schedule';
+const BY_SCHEDULE = 'the schedule';
 
-export const stopReason = ({ name }: Schedule) => `${SCHEDULED_STOP} ${name}.`;
-export const isScheduledStop = (reason: string | null) => reason?.startsWith(SCHEDULED_STOP) ?? false;
+export const stopReason = ({ name }: Schedule) => stoppedBy(`${BY_SCHEDULE} ${name}`);
+export const isScheduledStop = (reason: string | null) => wasAskedFor(reason, BY_SCHEDULE);

@@ -2,11 +2,10 @@ import { runDefinitions } from '../engines/definitions.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
 import { losesSilently } from '../model/conversion.ts';
 import type { DefinedColumn, TableDefinition } from '../model/definition.ts';
-import { findByName } from '../model/names.ts';
+import { findByName, sameSet } from '../model/names.ts';
 import type { SourceNaming } from '../model/schema-change.ts';
 import type { Blueprint, Column, Table } from '../model/table.ts';
 import { sharedKey } from './compatibility.ts';
-import { sameSet } from './followed.ts';
 import { TableEditor } from './table-editor.ts';
 import { holds } from './widening.ts';
 

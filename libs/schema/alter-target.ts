@@ -4,14 +4,13 @@ import { alterationsOf } from '../engines/alterations.ts';
 import { runDefinitions } from '../engines/definitions.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
-import { findByName, foldName } from '../model/names.ts';
+import { findByName, foldName, freeName, sameSet } from '../model/names.ts';
 import { sharesTable } from '../model/reshaping.ts';
 import type { SchemaChange, SchemaStep } from '../model/schema-change.ts';
-import { formatTableName, type TableName } from '../model/table.ts';
+import { formatTableName, sameName, type TableName } from '../model/table.ts';
 import type { Toolbox } from '../reshape/toolbox.ts';
-import { sameName, sameSet } from './followed.ts';
 import { stepsAtTarget } from './mapped-steps.ts';
-import { CannotFollow, freeName, TableEditor } from './table-editor.ts';
+import { CannotFollow, TableEditor } from './table-editor.ts';
 import { targetNameOf } from './target-name.ts';
 
 export interface TargetSide {

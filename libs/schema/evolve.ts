@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { DefinedColumn, Followed, TableDefinition } from '../model/definition.ts';
+import { sameSet } from '../model/names.ts';
 import type { Evolution, Renames, SchemaStep } from '../model/schema-change.ts';
-import { formatTableName } from '../model/table.ts';
-import { columnWithId, namesOf, sameName, sameSet, sameType } from './followed.ts';
+import { formatTableName, sameName } from '../model/table.ts';
+import { columnWithId, namesOf, sameType } from './followed.ts';
 import { holds } from './widening.ts';
 
 export function halt(evolution: Evolution, reason: string): void {

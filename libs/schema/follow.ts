@@ -1,17 +1,13 @@
-import { NOW, stateFields } from '../control/control.ts';
+import { stateFields } from '../control/control.ts';
+import { storeTrace } from '../control/history.ts';
 import { revise } from '../control/receive-queues.ts';
 import { SPILL } from '../control/spill.ts';
-import {
-  buildPendingIndexes,
-  changeState,
-  readSubscription,
-  type StoredSubscription,
-  TARGETS,
-} from '../control/targets.ts';
+import { changeState } from '../control/subscription-states.ts';
+import { buildPendingIndexes, readSubscription, type StoredSubscription, TARGETS } from '../control/targets.ts';
 import { isRefusal } from '../engines/engine.ts';
 import { START } from '../model/position.ts';
 import type { SchemaChange, SchemaStep } from '../model/schema-change.ts';
-import { awaitsLoad, OUT_OF_SYNC, STATE_CODES } from '../model/subscription.ts';
+import { awaitsLoad, hasFailedLoad, OUT_OF_SYNC, STATE_CODES } from '../model/subscription.ts';
 import type { AlterRecord } from '../wire/record-reader.ts';
 import { TargetAlteration, type TargetSide, undoing } from './alter-target.ts';
 import { createTarget } from './create-target.ts';
@@ -83,21 +79,22 @@ async function alter(side: TargetSide, subscription: StoredSubscription, change:
   if (isLoadAhead) await loadAgain(side, name, change);
   const halt = change.steps.find((step) => step.kind === 'halt');
   if (halt) await stop(side, name, `${OUT_OF_SYNC}${halt.reason}.`);
-  else await trace(side, 'INFO', `${name} is altered: ${change.steps.map(({ kind }) => kind).join(', ')}.`);
+  else
+    await storeTrace(
+      control,
+      'target',
+      'info',
+      `${name} is altered: ${change.steps.map(({ kind }) => kind).join(', ')}.`,
+    );
   if (change.steps.some(({ kind }) => kind === 'drop-table'))
     for (const table of [TARGETS, SPILL]) await control.delete(table, row);
   return false;
 }
 
-async function stop(side: TargetSide, name: string, reason: string): Promise<void> {
-  const { control, queue } = side;
+async function stop({ control, queue }: TargetSide, name: string, reason: string): Promise<void> {
   await revise(control, queue);
   await control.update(TARGETS, stateFields(STATE_CODES.stopped, reason), { recvq: queue, subname: name });
-  await trace(side, 'ERROR', `${name} is stopped. ${reason}`);
-}
-
-function trace({ control }: TargetSide, operation: string, description: string): Promise<void> {
-  return control.insert('ibmqrep_applytrace', [{ trace_time: NOW, operation, description }]);
+  await storeTrace(control, 'target', 'error', `${name} is stopped. ${reason}`);
 }
 
 /** A load that is under way, or that failed, starts again with the table as it is now. */
@@ -105,7 +102,7 @@ async function loadAgain({ control, queue }: TargetSide, name: string, { steps }
   // Read again, since the load may have ended while the DDL waited for it.
   const subscription = (await readSubscription(control, queue, name))!;
   if (!awaitsLoad(subscription) && !steps.some(spoilsLoad)) return;
-  const staysStopped = subscription.state === 'stopped' && !subscription.stateInfo?.startsWith('The load failed');
+  const staysStopped = subscription.state === 'stopped' && !hasFailedLoad(subscription);
   const again = { load_id: null, load_lsn: null, pending_indexes: null };
   const replaces = subscription.loadPosition === null ? undefined : 'Y';
   await control.update(

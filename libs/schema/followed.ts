@@ -14,10 +14,6 @@ export const columnWithId = ({ columns }: TableDefinition, id: string) => column
 export const namesOf = (table: TableDefinition, ids: string[]) =>
   ids.flatMap((id) => columnWithId(table, id)?.name ?? []);
 
-export const sameSet = (a: string[], b: string[]) => a.length === b.length && a.every((one) => b.includes(one));
-
-export const sameName = (a: TableName, b: TableName) => a.schema === b.schema && a.name === b.name;
-
 export function sameType(a: Pick<DefinedColumn, 'type' | 'typeId'>, b: Pick<DefinedColumn, 'type' | 'typeId'>) {
   return a.typeId !== undefined && b.typeId !== undefined ? a.typeId === b.typeId : a.type === b.type;
 }

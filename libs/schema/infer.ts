@@ -1,9 +1,11 @@
 import type { Relation } from '../engines/source.ts';
 import type { DefinedColumn, Followed, TableDefinition } from '../model/definition.ts';
+import { sameSet } from '../model/names.ts';
 import type { Evolution } from '../model/schema-change.ts';
 import type { ShapeColumn } from '../model/shape.ts';
+import { sameName } from '../model/table.ts';
 import { evolve, halt, hasKey, loseKey, owe, rewrittenStores } from './evolve.ts';
-import { columnWithId, namesOf, sameName, sameSet, sameType } from './followed.ts';
+import { columnWithId, namesOf, sameType } from './followed.ts';
 import { loggedOf, matchByName, matchInOrder } from './match-columns.ts';
 import type { Surprises } from './row-guard.ts';
 import { holds } from './widening.ts';

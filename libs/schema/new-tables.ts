@@ -2,9 +2,9 @@ import type { SubscriptionRule } from '../config/schema.ts';
 import type { Control } from '../control/control.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
+import { freeName } from '../model/names.ts';
 import { formatTableName, type Table, type TableName } from '../model/table.ts';
 import { hasGivenName, listUserTables, resolveTables } from './resolve-tables.ts';
-import { freeName } from './table-editor.ts';
 import { targetNameOf } from './target-name.ts';
 
 export interface NewTable {

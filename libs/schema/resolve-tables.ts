@@ -1,6 +1,5 @@
 import { ruleFaults } from '../config/rule-faults.ts';
-import type { TableChoice } from '../config/table-pattern.ts';
-import { chooserOf } from '../config/table-pattern.ts';
+import { chooserOf, type TableChoice } from '../config/table-pattern.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
 import type { Problem } from '../model/errors.ts';
 import { inCase } from '../model/names.ts';

@@ -3,7 +3,7 @@ import { type Alterations, alterationsOf } from '../engines/alterations.ts';
 import type { SqlSession } from '../engines/engine.ts';
 import type { DefinedColumn } from '../model/definition.ts';
 import { QrelayError } from '../model/errors.ts';
-import { findByName, foldName } from '../model/names.ts';
+import { findByName, foldName, freeName } from '../model/names.ts';
 import type { Renames, SourceNaming } from '../model/schema-change.ts';
 import { type Column, formatTableName, type Table } from '../model/table.ts';
 import { holds } from './widening.ts';
@@ -152,10 +152,4 @@ export class TableEditor {
     const columns = unique?.map((column) => this.find(column)?.name ?? column);
     return (await this.own.dropConstraint?.(this.session, this.table, name, columns)) ?? [];
   }
-}
-
-export function freeName(wanted: string, isTaken: (name: string) => boolean, separator = '_'): string {
-  let name = wanted;
-  for (let attempt = 2; isTaken(name); attempt++) name = `${wanted}${separator}${attempt}`;
-  return name;
 }

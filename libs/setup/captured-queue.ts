@@ -1,17 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SubscriptionRule } from '../config/schema.ts';
 import type { Fields } from '../control/control.ts';
-import { reshapingField, schemaRuleFields } from '../control/schema-rules.ts';
+import { reshapingField, schemaRuleFields, subtypeOf } from '../control/schema-rules.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import type { CapturedTable } from '../engines/source.ts';
 import { definerOf } from '../model/owners.ts';
-import type { Reshaping } from '../model/reshaping.ts';
-import { needForOldRows } from '../model/reshaping.ts';
+import { needForOldRows, type Reshaping } from '../model/reshaping.ts';
 import { LOAD_CODES } from '../model/subscription.ts';
 import type { TableName } from '../model/table.ts';
 import type { SetupOptions } from './options.ts';
-import type { MapSurvey, WantedTable } from './survey.ts';
-import { ruleOf } from './survey.ts';
+import { type MapSurvey, ruleOf, type WantedTable } from './survey.ts';
 
 /** What the source should hold for one queue map or publication. `isCurrent` says that it holds those fields already. */
 export interface CapturedQueue {
@@ -89,7 +87,7 @@ export const atSource = ({ lookUps, ...rest }: Reshaping) => rest;
 
 export const ruleFieldsAtSource = (rule: SubscriptionRule, reshaping: Reshaping): Fields => ({
   reshaping: reshapingField(reshaping),
-  subtype: reshaping.peer ? 'P' : reshaping.twoWay ? 'B' : 'U',
+  subtype: subtypeOf(reshaping),
   has_loadphase: LOAD_CODES[rule.load],
   ...schemaRuleFields(rule),
 });

@@ -1,12 +1,11 @@
 import { sourceNames } from '../config/config.ts';
 import { groupMapOf } from '../config/groups.ts';
 import type { Connections } from '../control/connections.ts';
-import { readInstallation } from '../control/installations.ts';
-import { controlVersion } from '../control/migrate.ts';
-import { readReceiveQueues } from '../control/receive-queues.ts';
-import type { SendQueue } from '../control/send-queues.ts';
-import { readSendQueues } from '../control/send-queues.ts';
-import { readSubscriptions, removeReceiveQueue } from '../control/targets.ts';
+import { findInstallation } from '../control/installations.ts';
+import { findReceiveQueues } from '../control/receive-queues.ts';
+import { readSendQueues, type SendQueue } from '../control/send-queues.ts';
+import { removeReceiveQueue } from '../control/target-removal.ts';
+import { readSubscriptions } from '../control/targets.ts';
 import { sumsAmongPeers } from '../model/reshaping.ts';
 import { awaitsLoad } from '../model/subscription.ts';
 import type { Plan } from './plan.ts';
@@ -20,8 +19,7 @@ export async function planDepartures(connections: Connections, plan: Plan): Prom
   for (const { name, hasUrl } of groups.size > 0 ? config.databases.values() : []) {
     if (!hasUrl || sourceNames(config).includes(name)) continue;
     const control = await connections.control(name);
-    const installation =
-      (await controlVersion(control, 'source')) > 0 ? await readInstallation(control, config.installation) : undefined;
+    const installation = await findInstallation(control, config.installation);
     const queues = installation ? await readSendQueues(control, installation.id) : [];
     const isPeers = ({ subscriptions }: SendQueue) =>
       subscriptions.some(({ reshaping }) => groups.has(reshaping.peer?.group ?? ''));
@@ -35,9 +33,7 @@ export async function planDepartures(connections: Connections, plan: Plan): Prom
     await planTargetTablesDrop(plan, name, control, [...received]);
     for (const other of sourceNames(config)) {
       const at = await connections.control(other);
-      const fed =
-        (await controlVersion(at, 'target')) > 0 ? await readReceiveQueues(at, { installation: installation!.id }) : [];
-      for (const map of fed) {
+      for (const map of await findReceiveQueues(at, { installation: installation!.id })) {
         const unloaded = (await readSubscriptions(at, map.queue)).find(
           (one) => sumsAmongPeers(one.reshaping) && awaitsLoad(one),
         );

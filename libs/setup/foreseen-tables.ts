@@ -1,8 +1,17 @@
 import type { Dialect } from '../engines/dialect.ts';
 import type { PeerTable } from '../engines/versioning.ts';
 import { foldName } from '../model/names.ts';
-import type { Blueprint, Column, ColumnType, Table, TableName, ValueKind } from '../model/table.ts';
-import { keyOf, loggedColumns, tableOfColumns } from '../model/table.ts';
+import {
+  type Blueprint,
+  type Column,
+  type ColumnType,
+  keyOf,
+  loggedColumns,
+  type Table,
+  type TableName,
+  tableOfColumns,
+  type ValueKind,
+} from '../model/table.ts';
 import { VERSION_NODE, VERSION_TIME } from '../model/versions.ts';
 
 // How tables that setup has yet to create or alter will then be described.

@@ -2,8 +2,8 @@ import { groupNode } from '../changes/trail.ts';
 import { loopingMaps, type QueueMapConfig } from '../config/config.ts';
 import type { Connections } from '../control/connections.ts';
 import type { StoredSubscription } from '../control/targets.ts';
-import { FILE_OWNER, SCRIPT_OWNER } from '../model/owners.ts';
-import { formatTableName } from '../model/table.ts';
+import { isConfigured } from '../model/owners.ts';
+import { formatTableName, sameName } from '../model/table.ts';
 import { listUserTables } from '../schema/resolve-tables.ts';
 import { type Circle, judgeCircles, traceCircles, type Verdict } from '../topology/circles.ts';
 import { findHops, type Hop, hasTable, type Site } from '../topology/hops.ts';
@@ -39,9 +39,7 @@ export class Loops {
           tables: await listUserTables(control.session, control.schema),
         });
       const { subscriptions: stored } = await surveyTarget(control, map);
-      const others = stored
-        .filter(({ definedBy }) => definedBy !== FILE_OWNER && definedBy !== SCRIPT_OWNER)
-        .map(ruleOf);
+      const others = stored.filter((one) => !isConfigured(one)).map(ruleOf);
       loops.stored.set(map.name, stored);
       extended.push(
         map.group
@@ -67,13 +65,7 @@ export class Loops {
   }
 
   storedOf({ map, table, target }: Hop): StoredSubscription | undefined {
-    return this.stored
-      .get(map.name)!
-      .find(
-        (one) =>
-          formatTableName(one.source) === formatTableName(table) &&
-          formatTableName(one.target) === formatTableName(target),
-      );
+    return this.stored.get(map.name)!.find((one) => sameName(one.source, table) && sameName(one.target, target));
   }
 
   /** A group's map, with a rule for each table. */

@@ -1,6 +1,6 @@
 import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
-import { controlVersion } from '../control/migrate.ts';
+import { hasControlTables } from '../control/migrate.ts';
 import { TARGETS } from '../control/targets.ts';
 import type { Database } from '../engines/engine.ts';
 import { STATE_CODES } from '../model/subscription.ts';
@@ -37,7 +37,7 @@ export async function planNodes(
 
 async function isBeingLoaded(control: Control<Database>): Promise<boolean> {
   return (
-    (await controlVersion(control, 'target')) > 0 &&
+    (await hasControlTables(control, 'target')) &&
     (await control.select(TARGETS, { state: STATE_CODES.loading }, { columns: 'subname' })).length > 0
   );
 }

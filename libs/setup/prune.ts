@@ -2,15 +2,14 @@ import { type Config, sendersOf } from '../config/config.ts';
 import { command } from '../control/advice.ts';
 import type { Connections } from '../control/connections.ts';
 import { changeDefinitions, forgetAlterations, readAlterations } from '../control/installations.ts';
-import { controlVersion } from '../control/migrate.ts';
-import { readReceiveQueues } from '../control/receive-queues.ts';
+import { findReceiveQueues } from '../control/receive-queues.ts';
 import {
   removeSendQueue,
   removeSourceSubscription,
   type SendQueue,
   type SourceSubscription,
 } from '../control/send-queues.ts';
-import { removeReceiveQueue, removeSubscriptions } from '../control/targets.ts';
+import { removeReceiveQueue, removeSubscriptions } from '../control/target-removal.ts';
 import { placeOf } from '../destinations/destinations.ts';
 import { FILE_OWNER, SCRIPT_OWNER } from '../model/owners.ts';
 import { describeDestination } from '../model/publication.ts';
@@ -139,8 +138,7 @@ async function pruneTargets(
   // A database that no map names any more may still hold one that was removed.
   for (const { name: place } of [...databases.values()].filter(({ hasUrl }) => hasUrl)) {
     const control = await connections.control(place);
-    if ((await controlVersion(control, 'target')) === 0) continue;
-    for (const { name, queue, definedBy } of await readReceiveQueues(control, { installation })) {
+    for (const { name, queue, definedBy } of await findReceiveQueues(control, { installation })) {
       if (definedBy !== prunedOwner(options) || queueMaps.some((map) => map.queue === queue)) continue;
       plan.does(place, `Remove the queue map ${name}; its tables stay`, () => removeReceiveQueue(control, queue));
     }

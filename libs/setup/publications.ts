@@ -16,15 +16,13 @@ import {
   type PublicationSettings,
   type PublishedTable,
 } from '../model/publication.ts';
-import type { Reshaping } from '../model/reshaping.ts';
-import { needForOldRows, reshapingOf, selects } from '../model/reshaping.ts';
+import { needForOldRows, type Reshaping, reshapingOf, selects } from '../model/reshaping.ts';
 import { keyOf, loggedColumns, type Table, type TableName } from '../model/table.ts';
 import { maskKeyIdOf } from '../reshape/masks.ts';
 import { secrecyOf } from '../reshape/renames.ts';
 import { shapeColumnsOfTable } from '../reshape/reshaped-table.ts';
 import { planSelection, requireDistinct } from '../reshape/selection.ts';
-import type { ToolSettings } from '../reshape/toolbox.ts';
-import { openToolbox } from '../reshape/toolbox.ts';
+import { openToolbox, type ToolSettings } from '../reshape/toolbox.ts';
 import { resolveTables } from '../schema/resolve-tables.ts';
 import type { CapturedQueue } from './captured-queue.ts';
 import type { SetupOptions } from './options.ts';

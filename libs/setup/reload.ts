@@ -1,7 +1,8 @@
 import { stateFields } from '../control/control.ts';
 import { awaitApply } from '../control/lookup.ts';
 import { revise } from '../control/receive-queues.ts';
-import { buildPendingIndexes, changeState, TARGETS } from '../control/targets.ts';
+import { changeState } from '../control/subscription-states.ts';
+import { buildPendingIndexes, TARGETS } from '../control/targets.ts';
 import { formatPosition } from '../model/position.ts';
 import { sharesTable } from '../model/reshaping.ts';
 import { outOfSyncReason, STATE_CODES } from '../model/subscription.ts';

@@ -2,10 +2,10 @@ import type { QueueMapConfig } from '../config/config.ts';
 import { chooserOf, exactPattern, parseTablePattern } from '../config/table-pattern.ts';
 import type { Connections } from '../control/connections.ts';
 import type { SourceSubscription } from '../control/send-queues.ts';
-import { FILE_OWNER, SCRIPT_OWNER } from '../model/owners.ts';
-import { formatTableName, keyOf, type TableName } from '../model/table.ts';
+import { isConfigured } from '../model/owners.ts';
+import { formatTableName, keyOf, sameName, type TableName } from '../model/table.ts';
 import { sharedKey } from '../schema/compatibility.ts';
-import { readDefinitions, sameName } from '../schema/followed.ts';
+import { readDefinitions } from '../schema/followed.ts';
 import { ruleFor, subscriptionName } from '../schema/new-tables.ts';
 import { hasGivenName } from '../schema/resolve-tables.ts';
 import { isRefreshed, type SetupOptions } from './options.ts';
@@ -42,7 +42,7 @@ export async function surveyFollowedMap(
     if (hasGivenName(subscription)) return [];
     const [first, table] = [firstNameOf(subscription), today[i] ?? subscription.source];
     const isMoved = formatTableName(table) !== subscription.name;
-    return isMoved && [FILE_OWNER, SCRIPT_OWNER].includes(subscription.definedBy)
+    return isMoved && isConfigured(subscription)
       ? [{ subscription, first, table, exists: today[i] !== undefined }]
       : [];
   });

@@ -1,7 +1,7 @@
 import type { Config } from '../config/config.ts';
 import { QrelayError, UsageError } from '../model/errors.ts';
 import { changesColumns, type Reshaping, reshapes, spreads } from '../model/reshaping.ts';
-import { formatTableName, keyOf, type Table } from '../model/table.ts';
+import { formatTableName, keyOf, sameName, type Table } from '../model/table.ts';
 import { findLookUps } from '../reshape/look-up-tables.ts';
 import { maskKeyIdOf } from '../reshape/masks.ts';
 import { indexOfColumn, inSetting } from '../reshape/output.ts';
@@ -28,9 +28,7 @@ export async function reshapeTables(plan: Plan, config: Config, survey: MapSurve
   const lookedUp = async ({ lookUps = {} }: Reshaping, own: WantedTable) => {
     const found = new Map<string, Table>();
     for (const [written, name] of Object.entries(lookUps)) {
-      const fillers = tables.filter(
-        (one) => one !== own && !spreads(one.reshaping) && formatTableName(one.targetName) === formatTableName(name),
-      );
+      const fillers = tables.filter((one) => one !== own && !spreads(one.reshaping) && sameName(one.targetName, name));
       if (fillers.some((one) => begun.has(one) && !done.has(one)))
         throw new UsageError(
           `It and ${formatTableName(name)} look into each other, so neither could be loaded first.`,

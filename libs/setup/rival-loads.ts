@@ -1,5 +1,5 @@
 import { command } from '../control/advice.ts';
-import { controlVersion } from '../control/migrate.ts';
+import { hasControlTables } from '../control/migrate.ts';
 import { isBeingLoaded } from '../control/targets.ts';
 import { mergesByVersion } from '../model/reshaping.ts';
 import { isRefreshed } from './options.ts';
@@ -24,8 +24,7 @@ export async function refuseRivalLoads(
       [map.source, source.control],
       [map.target, target!.control],
     ] as const) {
-      if ((await controlVersion(control, 'target')) === 0 || !(await isBeingLoaded(control, stored, map.queue)))
-        continue;
+      if (!(await hasControlTables(control, 'target')) || !(await isBeingLoaded(control, stored, map.queue))) continue;
       plan.refuse(map.name, {
         problem: `Another queue map has yet to finish loading ${name} at ${node}.`,
         remedy: `Let that load end first. This shows it: ${command(config, 'status')}`,

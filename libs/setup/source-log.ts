@@ -11,8 +11,8 @@ import {
   storeReleased,
 } from '../control/installations.ts';
 import { awaitApply } from '../control/lookup.ts';
-import { controlVersion, planMigration } from '../control/migrate.ts';
-import { readReceiveQueues, revise } from '../control/receive-queues.ts';
+import { planMigration } from '../control/migrate.ts';
+import { findReceiveQueues, revise } from '../control/receive-queues.ts';
 import { sqlStep } from '../engines/definitions.ts';
 import type { Database } from '../engines/engine.ts';
 import type { CapturedTable } from '../engines/source.ts';
@@ -92,7 +92,7 @@ async function checkUnchanged(
 
 /** Queue maps that write to the database must mark their changes for the new reader, before it is given any table. */
 async function announceReader(control: Control<Database>): Promise<void> {
-  for (const { queue } of (await controlVersion(control, 'target')) > 0 ? await readReceiveQueues(control) : []) {
+  for (const { queue } of await findReceiveQueues(control)) {
     await revise(control, queue);
     if (!(await awaitApply(control, queue)))
       throw new QrelayError(`Apply of ${queue} does not answer.`, 'Stop it, and run setup again.');

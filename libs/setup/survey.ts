@@ -1,19 +1,17 @@
 import { databaseOf, type QueueMapConfig } from '../config/config.ts';
-import type { SubscriptionRule } from '../config/schema.ts';
-import { subscriptionSchema } from '../config/schema.ts';
+import { type SubscriptionRule, subscriptionSchema } from '../config/schema.ts';
 import { chooserOf, exactPattern, parseTablePattern, renameTable } from '../config/table-pattern.ts';
 import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
-import { type Installation, readInstallation } from '../control/installations.ts';
-import { controlVersion } from '../control/migrate.ts';
+import { findInstallation, type Installation } from '../control/installations.ts';
+import { hasControlTables } from '../control/migrate.ts';
 import { type ReceiveQueue, readReceiveQueue } from '../control/receive-queues.ts';
 import type { SendQueue } from '../control/send-queues.ts';
 import { readSubscriptions, type StoredSubscription } from '../control/targets.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
 import { definerOf, FILE_OWNER } from '../model/owners.ts';
-import type { Reshaping } from '../model/reshaping.ts';
-import { reshapingOf } from '../model/reshaping.ts';
-import { keyOf, type Table, type TableName } from '../model/table.ts';
+import { type Reshaping, reshapingOf } from '../model/reshaping.ts';
+import { keyOf, sameName, type Table, type TableName } from '../model/table.ts';
 import type { ReshapedTable } from '../reshape/reshaped-table.ts';
 import { sharedKey } from '../schema/compatibility.ts';
 import { inspectSendQueues } from '../schema/drift.ts';
@@ -77,8 +75,7 @@ export async function surveySource(
   const { config } = connections;
   if (side === 'target' && !databaseOf(config, name).hasUrl) return undefined;
   const control = await connections.control(name);
-  const installation =
-    (await controlVersion(control, 'source')) > 0 ? await readInstallation(control, config.installation) : undefined;
+  const installation = await findInstallation(control, config.installation);
   const queues = installation ? await inspectSendQueues(control, installation, false) : [];
   return { name, control, installation, queues, tables: await listUserTables(control.session, config.controlSchema) };
 }
@@ -141,7 +138,7 @@ export function ruleOf(stored: StoredSubscription): SubscriptionRule {
 }
 
 export async function surveyTarget(control: Control<Database>, { queue }: QueueMapConfig): Promise<TargetSurvey> {
-  if ((await controlVersion(control, 'target')) === 0) return { control, isSetUp: false, subscriptions: [] };
+  if (!(await hasControlTables(control, 'target'))) return { control, isSetUp: false, subscriptions: [] };
   return {
     control,
     isSetUp: true,
@@ -167,12 +164,7 @@ function presumedSourceTables(
     });
   }
   const named = renamed.map(({ pattern }) => renameTable(pattern, { schema: defaultSchema, name: '' }, targetTables));
-  return [
-    ...targetTables.filter(
-      (table) => !named.some(({ schema, name }) => schema === table.schema && name === table.name),
-    ),
-    ...named,
-  ];
+  return [...targetTables.filter((table) => !named.some((one) => sameName(one, table))), ...named];
 }
 
 /** Under rule K, two changes to one row would not be seen to conflict. */

@@ -4,18 +4,15 @@ import { command } from '../control/advice.ts';
 import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
 import type { Problem } from '../model/errors.ts';
 import { findByName } from '../model/names.ts';
-import type { Reshaping } from '../model/reshaping.ts';
-import { mergesOnLoad, reshapes, rowSettingsOf, sharesTable, spreads } from '../model/reshaping.ts';
-import type { Table } from '../model/table.ts';
-import { formatTableName, keyOf } from '../model/table.ts';
+import { mergesOnLoad, type Reshaping, reshapes, rowSettingsOf, sharesTable, spreads } from '../model/reshaping.ts';
+import { formatTableName, keyOf, type Table } from '../model/table.ts';
 import type { ReshapedTable } from '../reshape/reshaped-table.ts';
 import { hasOwnRows } from '../reshape/shared-tables.ts';
 import { columnProblems, sharedKey } from '../schema/compatibility.ts';
 import { isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import type { MapSurvey, SourceSurvey, WantedTable } from './survey.ts';
-import type { Writers } from './writers.ts';
-import { checkWriters } from './writers.ts';
+import { checkWriters, type Writers } from './writers.ts';
 
 export interface TargetContext {
   plan: Plan;

@@ -2,15 +2,21 @@ import { sourceNames } from '../config/config.ts';
 import { FILE_INSTALLATION } from '../config/read-file.ts';
 import type { Connections } from '../control/connections.ts';
 import type { Control } from '../control/control.ts';
-import { forgetAlterations, INSTALLATIONS, readAlterations, readInstallation } from '../control/installations.ts';
+import {
+  findInstallation,
+  forgetAlterations,
+  INSTALLATIONS,
+  readAlterations,
+  readInstallation,
+} from '../control/installations.ts';
 import type { Side } from '../control/layout.ts';
 import { captureLease } from '../control/leases.ts';
 import { isApplyRunning } from '../control/lookup.ts';
-import { controlVersion, dropControlTables } from '../control/migrate.ts';
+import { dropControlTables, hasControlTables } from '../control/migrate.ts';
 import { RECEIVE_QUEUES, readReceiveQueue } from '../control/receive-queues.ts';
 import { forgetScriptDefinitions, PATIENCE_MS, readScripted } from '../control/script-definitions.ts';
 import { readSendQueues, removeSendQueue, type SendQueue } from '../control/send-queues.ts';
-import { removeReceiveQueue } from '../control/targets.ts';
+import { removeReceiveQueue } from '../control/target-removal.ts';
 import type { Database } from '../engines/engine.ts';
 import { QrelayError } from '../model/errors.ts';
 import { planVersionRemoval } from './peers.ts';
@@ -66,7 +72,7 @@ export async function planSourceRelease(
   control: Control<Database>,
   name: string,
 ): Promise<SendQueue[]> {
-  const installation = (await controlVersion(control, 'source')) > 0 && (await readInstallation(control, name));
+  const installation = await findInstallation(control, name);
   if (!installation) return [];
   const queues = await readSendQueues(control, installation.id);
   if (await control.session.isLeased(captureLease(installation.id))) throw stillRunning(`Capture from ${database}`);
@@ -90,14 +96,14 @@ export async function planSourceRelease(
 
 /** They stay if another installation uses them. */
 export async function planSourceTablesDrop(plan: Plan, database: string, control: Control<Database>, name: string) {
-  if ((await controlVersion(control, 'source')) === 0) return;
+  if (!(await hasControlTables(control, 'source'))) return;
   const installation = await readInstallation(control, name);
   if ((await control.select(INSTALLATIONS, {})).every((row) => row.id === installation?.id))
     plan.does(database, "Drop the source's control tables", () => dropControlTables(control, 'source'));
 }
 
 export async function planTargetRelease(plan: Plan, database: string, control: Control<Database>, queues: string[]) {
-  if ((await controlVersion(control, 'target')) === 0) return;
+  if (!(await hasControlTables(control, 'target'))) return;
   for (const queue of queues) {
     const stored = await readReceiveQueue(control, queue);
     if (!stored) continue;
@@ -107,7 +113,7 @@ export async function planTargetRelease(plan: Plan, database: string, control: C
 }
 
 export async function planTargetTablesDrop(plan: Plan, database: string, control: Control<Database>, queues: string[]) {
-  if ((await controlVersion(control, 'target')) === 0) return;
+  if (!(await hasControlTables(control, 'target'))) return;
   if ((await control.select(RECEIVE_QUEUES, {}, { columns: 'recvq' })).every(({ recvq }) => queues.includes(recvq!)))
     plan.does(database, "Drop the target's control tables, exceptions included", () =>
       dropControlTables(control, 'target'),

@@ -2,8 +2,7 @@ import { findQueueMap } from '../config/config.ts';
 import { Connections } from '../control/connections.ts';
 import { captureLease } from '../control/leases.ts';
 import { isApplyRunning, openSource, openTarget } from '../control/lookup.ts';
-import { controlVersion } from '../control/migrate.ts';
-import { readCheckpoint, readReceiveQueue } from '../control/receive-queues.ts';
+import { findReceiveQueues, readCheckpoint } from '../control/receive-queues.ts';
 import { readSubscriptions } from '../control/targets.ts';
 import { MARKERS } from '../engines/markers.ts';
 import type { JobContext } from '../jobs/job.ts';
@@ -61,7 +60,7 @@ export function flushWayBack({ config, map, scope }: JobContext, names: string[]
   return Connections.use(config, async (connections) => {
     const control = await connections.control(map.source);
     const isSetUp = async (name: string) =>
-      (await controlVersion(control, 'target')) > 0 && readReceiveQueue(control, findQueueMap(config, name).queue);
+      (await findReceiveQueues(control, { recvq: findQueueMap(config, name).queue })).length > 0;
     for (const name of back) if (await isSetUp(name)) await flush(connections, [name], scope.signal);
   });
 }

@@ -5,7 +5,7 @@ import { exactPattern } from '../config/table-pattern.ts';
 import type { Database, ListedTable } from '../engines/engine.ts';
 import type { Problem } from '../model/errors.ts';
 import type { Findings } from '../model/reshaping.ts';
-import { formatTableName, type TableName } from '../model/table.ts';
+import { formatTableName, sameName, type TableName } from '../model/table.ts';
 import { TOMBSTONE_PREFIX } from '../model/versions.ts';
 import { resolveTables } from '../schema/resolve-tables.ts';
 import { targetNameOf } from '../schema/target-name.ts';
@@ -28,8 +28,7 @@ export interface Hop {
   findings: Pick<Findings, 'twoWay' | 'peer'>;
 }
 
-export const hasTable = ({ tables }: Site, wanted: TableName) =>
-  tables.some(({ schema, name }) => schema === wanted.schema && name === wanted.name);
+export const hasTable = ({ tables }: Site, wanted: TableName) => tables.some((table) => sameName(table, wanted));
 
 export function tombstonesOf({ schema, name }: TableName): TableName {
   const stem = Buffer.byteLength(name) <= 48 ? name : createHash('sha256').update(name).digest('hex').slice(0, 16);

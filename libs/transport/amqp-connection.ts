@@ -1,5 +1,5 @@
-import { setTimeout } from 'node:timers/promises';
 import { type Channel, type ChannelModel, connect, credentials, type SocketOptions } from 'amqplib';
+import pTimeout from 'p-timeout';
 import { messageOf, QrelayError } from '../model/errors.ts';
 import { splitTls, tlsRemedy } from '../runtime/tls.ts';
 
@@ -84,7 +84,7 @@ export class AmqpConnection {
       await channel?.close().catch(() => {});
       await this.model.close();
     };
-    await Promise.race([politely(), setTimeout(CLOSE_TIMEOUT_MS, undefined, { ref: false })]).catch(() => {});
+    await pTimeout(politely(), { milliseconds: CLOSE_TIMEOUT_MS }).catch(() => {});
     this.socket.abort();
   }
 }

@@ -1,5 +1,6 @@
 import { takeSpill } from '../../libs/control/spill.ts';
-import { changeState, TARGETS } from '../../libs/control/targets.ts';
+import { changeState } from '../../libs/control/subscription-states.ts';
+import { TARGETS } from '../../libs/control/targets.ts';
 import { formatPosition, type Position, START } from '../../libs/model/position.ts';
 import type { Subscription } from '../../libs/model/subscription.ts';
 import { MAX_GROUP_BYTES } from '../../libs/scheduling/group-size.ts';

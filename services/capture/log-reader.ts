@@ -1,7 +1,6 @@
 import type { SourceSubscription } from '../../libs/control/send-queues.ts';
 import { MARKERS } from '../../libs/engines/markers.ts';
-import type { LogHandler, Relation } from '../../libs/engines/source.ts';
-import { MARK } from '../../libs/engines/source.ts';
+import { type LogHandler, MARK, type Relation } from '../../libs/engines/source.ts';
 import { type Operation, TRUNCATE } from '../../libs/model/change.ts';
 import type { AlterationHints } from '../../libs/model/definition.ts';
 import type { Position } from '../../libs/model/position.ts';

@@ -4,8 +4,7 @@ import { placeOf } from '../../libs/destinations/destinations.ts';
 import { createFormat } from '../../libs/events/formats.ts';
 import type { Scope } from '../../libs/runtime/scope.ts';
 import type { Outlet, Transport } from '../../libs/transport/transport.ts';
-import type { Encoder } from './encoder.ts';
-import { CompactEncoder, type EncoderOptions } from './encoder.ts';
+import { CompactEncoder, type Encoder, type EncoderOptions } from './encoder.ts';
 import { Lane } from './lane.ts';
 import { PublicationEncoder } from './publication-encoder.ts';
 

@@ -12,19 +12,12 @@ import type { Followed } from '../../libs/model/definition.ts';
 import { START } from '../../libs/model/position.ts';
 import { onlyAppends, reshapes, skipsChanges } from '../../libs/model/reshaping.ts';
 import type { SchemaStep } from '../../libs/model/schema-change.ts';
-import { keyOf, loggedColumns, type Table } from '../../libs/model/table.ts';
+import { keyOf, loggedColumns, sameName, type Table } from '../../libs/model/table.ts';
 import { mayUse } from '../../libs/reshape/selection.ts';
 import type { TableSink } from '../../libs/reshape/selector.ts';
 import { Wakeup } from '../../libs/runtime/wakeup.ts';
 import { addColumn } from '../../libs/schema/evolve.ts';
-import {
-  columnWithId,
-  namesOf,
-  readDefinitions,
-  sameDefinition,
-  sameName,
-  startFollowing,
-} from '../../libs/schema/followed.ts';
+import { columnWithId, namesOf, readDefinitions, sameDefinition, startFollowing } from '../../libs/schema/followed.ts';
 import { ruleFor } from '../../libs/schema/new-tables.ts';
 import type { CompactEncoder } from './encoder.ts';
 import type { Lane } from './lane.ts';

@@ -13,8 +13,7 @@ import {
   schemaChange,
   TABLE_DROPPED,
 } from '../../libs/model/schema-change.ts';
-import type { Blueprint } from '../../libs/model/table.ts';
-import { formatTableName, type TableName } from '../../libs/model/table.ts';
+import { type Blueprint, formatTableName, type TableName } from '../../libs/model/table.ts';
 import { changeAgainst, mayExpose, secrecyOf } from '../../libs/reshape/renames.ts';
 import { isMasked, isSelected } from '../../libs/reshape/selection.ts';
 import type { Logger } from '../../libs/runtime/log.ts';

@@ -6,8 +6,9 @@ import type { AlterationHints, Followed, TableDefinition } from '../../libs/mode
 import type { Position } from '../../libs/model/position.ts';
 import type { Evolution, SchemaChange } from '../../libs/model/schema-change.ts';
 import { UNNAMED } from '../../libs/model/shape.ts';
+import { sameName } from '../../libs/model/table.ts';
 import { droppedConstraints, observe, vanish } from '../../libs/schema/evolve.ts';
-import { namesOf, sameDefinition, sameName } from '../../libs/schema/followed.ts';
+import { namesOf, sameDefinition } from '../../libs/schema/followed.ts';
 import { takeHints } from '../../libs/schema/hints.ts';
 import { fits, infer } from '../../libs/schema/infer.ts';
 import { guardRows, noSurprises, type RowGuard } from '../../libs/schema/row-guard.ts';

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { foldName, inCase } from '../../model/names.ts';
-import type { Blueprint } from '../../model/table.ts';
-import { formatTableName, keyOf, loggedColumns, type TableName } from '../../model/table.ts';
+import { type Blueprint, formatTableName, keyOf, loggedColumns, type TableName } from '../../model/table.ts';
 import type { Dialect } from '../dialect.ts';
 import type { Database } from '../engine.ts';
 import type { TablePlan } from '../target.ts';

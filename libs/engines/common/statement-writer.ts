@@ -5,8 +5,7 @@ import { type Column, formatTableName, type Table, type TableName } from '../../
 import { ImageReader, NULL, textAt } from '../../wire/row-images.ts';
 import { SnapshotRows } from '../../wire/snapshot-rows.ts';
 import type { Dialect } from '../dialect.ts';
-import type { SqlSession } from '../engine.ts';
-import { DatabaseError, fault, type SqlRow } from '../engine.ts';
+import { DatabaseError, fault, type SqlRow, type SqlSession } from '../engine.ts';
 import type { LogReaderId } from '../source.ts';
 import type { Miss, RowWriter } from '../target.ts';
 import type { SqlConnection } from './connection.ts';

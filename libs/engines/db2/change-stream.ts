@@ -1,3 +1,4 @@
+import pTimeout from 'p-timeout';
 import { INSERT } from '../../model/change.ts';
 import { QrelayError } from '../../model/errors.ts';
 import { type Position, START } from '../../model/position.ts';
@@ -88,9 +89,7 @@ export class ChangeStream implements LogStream {
     this.closing.abort();
     this.outcome.resolve();
     // Politely if it can, so that the last release arrives.
-    const patience = new AbortController();
-    await Promise.race([this.running, pause(GOODBYE_MS, patience.signal)]);
-    patience.abort();
+    await pTimeout(Promise.resolve(this.running), { milliseconds: GOODBYE_MS, message: false });
     await this.connection.close();
   }
 

@@ -1,3 +1,4 @@
+import { LOCK_NOT_AVAILABLE } from '../common/lock-waits.ts';
 import { ALREADY_EXISTS, DatabaseError } from '../engine.ts';
 
 /** What the driver throws. With no state, it did not come from Db2. */
@@ -7,7 +8,6 @@ export interface Failure {
   sqlstate?: string;
 }
 
-export const LOCK_NOT_AVAILABLE = '55P03';
 export const NOT_PERMITTED = '42501';
 
 const BY_CODE: Record<number, string> = {

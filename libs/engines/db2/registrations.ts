@@ -1,6 +1,6 @@
 import sql from 'sql-template-tag';
 import { type Position, START } from '../../model/position.ts';
-import { formatTableName, type TableName } from '../../model/table.ts';
+import { formatTableName, sameName, type TableName } from '../../model/table.ts';
 import { type CaptureProgram, OURS, positionOf } from './capture-program.ts';
 import { type Db2Column, type Db2Table, describeTables, tableId } from './catalog.ts';
 import { isLob } from './types.ts';
@@ -90,8 +90,8 @@ export async function readRegistrations(capture: CaptureProgram): Promise<Regist
   return registrations;
 }
 
-export const isFor = (registration: Registration | undefined, { schema, name }: TableName) =>
-  registration?.source.schema === schema && registration.source.name === name;
+export const isFor = (registration: Registration | undefined, table: TableName) =>
+  registration !== undefined && sameName(registration.source, table);
 
 export const claimOf = ({ claims }: Registration, reader: string) => claims.find((claim) => claim.reader === reader);
 

@@ -1,5 +1,5 @@
-import { setTimeout } from 'node:timers/promises';
 import mysql from 'mysql2';
+import pTimeout from 'p-timeout';
 import sql, { join, type Sql } from 'sql-template-tag';
 import type { SqlConnection } from '../common/connection.ts';
 import type { Dialect } from '../dialect.ts';
@@ -88,9 +88,7 @@ export class MyConnection implements SqlConnection {
 
   async close(): Promise<void> {
     const { driver } = this;
-    await Promise.race([driver.promise().end(), setTimeout(CLOSE_TIMEOUT_MS, undefined, { ref: false })]).catch(
-      () => {},
-    );
+    await pTimeout(driver.promise().end(), { milliseconds: CLOSE_TIMEOUT_MS }).catch(() => {});
     socketOf(driver).destroy();
   }
 

@@ -3,11 +3,9 @@ import sql from 'sql-template-tag';
 import { formatTableName, type Table, type TableName } from '../../model/table.ts';
 import { VERSION_NODE, VERSION_TIME } from '../../model/versions.ts';
 import { runDefinitions } from '../definitions.ts';
-import type { Database, Step } from '../engine.ts';
-import { DatabaseError } from '../engine.ts';
+import { type Database, DatabaseError, type Step } from '../engine.ts';
 import type { PeerTable, Versioning } from '../versioning.ts';
-import type { MyColumn } from './catalog.ts';
-import { APPLY_VARIABLE } from './catalog.ts';
+import { APPLY_VARIABLE, type MyColumn } from './catalog.ts';
 import { qualified, quote } from './dialect.ts';
 
 const [TIME, NODE] = [quote(VERSION_TIME), quote(VERSION_NODE)];

@@ -1,6 +1,5 @@
 import sql from 'sql-template-tag';
-import type { Problem } from '../../model/errors.ts';
-import { problemsWhere } from '../../model/errors.ts';
+import { type Problem, problemsWhere } from '../../model/errors.ts';
 import { formatTableName, type TableName } from '../../model/table.ts';
 import type { OracleDatabase } from './database.ts';
 import { qualified } from './dialect.ts';

@@ -1,6 +1,5 @@
 import sql, { type Sql } from 'sql-template-tag';
-import type { Problem } from '../../model/errors.ts';
-import { problemsWhere } from '../../model/errors.ts';
+import { type Problem, problemsWhere } from '../../model/errors.ts';
 import { formatTableName, loggedColumns, type Table } from '../../model/table.ts';
 import type { CapturedTable } from '../source.ts';
 import { MOST_TEXT_BYTES } from './binds.ts';

@@ -1,9 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import type { Problem } from '../../model/errors.ts';
-import { listProblems, QrelayError } from '../../model/errors.ts';
+import { listProblems, type Problem, QrelayError } from '../../model/errors.ts';
 import { START } from '../../model/position.ts';
-import type { Blueprint } from '../../model/table.ts';
-import { formatTableName, type Table } from '../../model/table.ts';
+import { type Blueprint, formatTableName, type Table } from '../../model/table.ts';
 import { MarkerTable } from '../common/marker-table.ts';
 import type { SqlSession } from '../engine.ts';
 import type {
@@ -22,8 +20,7 @@ import type { OracleDatabase } from './database.ts';
 import { OracleLogStream } from './log-stream.ts';
 import { Privileges } from './privileges.ts';
 import { formatState, presentState, readState, retainedLog } from './reader-state.ts';
-import type { RestartPoint } from './scn.ts';
-import { currentScn, positionAfter } from './scn.ts';
+import { currentScn, positionAfter, type RestartPoint } from './scn.ts';
 import { openSnapshot } from './snapshot.ts';
 import { readLogging, tableProblems, userProblems } from './source-checks.ts';
 

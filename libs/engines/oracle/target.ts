@@ -1,7 +1,6 @@
 import sql from 'sql-template-tag';
 import type { Problem } from '../../model/errors.ts';
-import type { Blueprint } from '../../model/table.ts';
-import { formatTableName, type Table, type TableName } from '../../model/table.ts';
+import { type Blueprint, formatTableName, type Table, type TableName } from '../../model/table.ts';
 import { planPortableTable, planTables } from '../common/portable-table.ts';
 import { hasRows } from '../common/statement-writer.ts';
 import type { Target } from '../target.ts';

@@ -1,10 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import sql from 'sql-template-tag';
 import { formatTableName } from '../../model/table.ts';
+import { PATIENCE_SECONDS } from '../common/lock-waits.ts';
 import type { Step } from '../engine.ts';
 import type { CapturedTable, CapturePlan, LogReaderId } from '../source.ts';
 import type { PgDatabase } from './database.ts';
-import { blockedError, gentleStep, PATIENCE_SECONDS } from './ddl.ts';
+import { blockedError, gentleStep } from './ddl.ts';
 import { qualified, quote } from './dialect.ts';
 import { createSlot, publicationName, retainedLog } from './slot.ts';
 import { OLDEST_VERSION, serverProblems, tableProblems } from './source-checks.ts';

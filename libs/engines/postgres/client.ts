@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { setTimeout } from 'node:timers/promises';
+import pTimeout from 'p-timeout';
 import pg from 'pg';
 import type { Sql } from 'sql-template-tag';
 import sql, { raw } from 'sql-template-tag';
@@ -91,9 +91,7 @@ async function connectClient(given: string, options: ClientOptions, lifetimeMs?:
   });
   // The next statement reports a lost connection; with no listener, the event would end the process.
   client.on('error', () => {});
-  const deadline = globalThis
-    .setTimeout(() => client.connection.stream.destroy(), lifetimeMs ?? 2 * CONNECT_TIMEOUT_MS)
-    .unref();
+  const deadline = setTimeout(() => client.connection.stream.destroy(), lifetimeMs ?? 2 * CONNECT_TIMEOUT_MS).unref();
   try {
     await client.connect();
     const results = await client.query(`${SESSION_SETTINGS}; SET application_name = '${applicationName(options.lease)}';
@@ -114,7 +112,7 @@ async function connectClient(given: string, options: ClientOptions, lifetimeMs?:
 }
 
 export async function closeClient(client: pg.Client): Promise<void> {
-  await Promise.race([client.end(), setTimeout(CLOSE_TIMEOUT_MS, undefined, { ref: false })]).catch(() => {});
+  await pTimeout(client.end(), { milliseconds: CLOSE_TIMEOUT_MS }).catch(() => {});
   client.connection.stream.destroy();
 }
 

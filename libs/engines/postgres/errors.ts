@@ -5,7 +5,6 @@ import { DatabaseError } from '../engine.ts';
 /** Lost connections, deadlocks, exhausted resources, shutdowns, I/O faults, and a server that became a standby. */
 const TRANSIENT_STATES = /^(08|40|53|57|58|55P03|55006|25006|25P03)/;
 
-export const LOCK_NOT_AVAILABLE = '55P03';
 export const QUERY_CANCELED = '57014';
 
 export function translate(error: unknown): DatabaseError {

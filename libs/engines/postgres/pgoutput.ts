@@ -2,8 +2,7 @@ import { DELETE, INSERT, UPDATE } from '../../model/change.ts';
 import { QrelayError } from '../../model/errors.ts';
 import type { Micros } from '../../model/time.ts';
 import { readInt32, readUint64 } from '../../wire/byte-writer.ts';
-import type { LogHandler, Relation } from '../source.ts';
-import { MARK } from '../source.ts';
+import { type LogHandler, MARK, type Relation } from '../source.ts';
 import { readCString, readTime } from './frames.ts';
 import type { LoggedRelation, RelationLookup } from './relations.ts';
 

@@ -1,9 +1,9 @@
 import sql, { raw } from 'sql-template-tag';
-import type { Step } from '../engine.ts';
-import { hasState } from '../engine.ts';
+import { PATIENCE_SECONDS } from '../common/lock-waits.ts';
+import { hasState, type Step } from '../engine.ts';
 import type { LogReaderId, RetainedLog } from '../source.ts';
 import type { PgDatabase } from './database.ts';
-import { blockedError, PATIENCE_SECONDS } from './ddl.ts';
+import { blockedError } from './ddl.ts';
 import { literal } from './dialect.ts';
 import { QUERY_CANCELED } from './errors.ts';
 import { positionBefore } from './lsn.ts';

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import type pg from 'pg';
 import { raw } from 'sql-template-tag';
+import { LOCK_NOT_AVAILABLE, PATIENCE_SECONDS } from '../common/lock-waits.ts';
 import { hasState } from '../engine.ts';
 import type { OpenReader, Snapshot } from '../snapshot.ts';
 import { closeClient, openClient, PgSession } from './client.ts';
 import type { PgDatabase } from './database.ts';
-import { blockedError, PATIENCE_SECONDS } from './ddl.ts';
-import { LOCK_NOT_AVAILABLE } from './errors.ts';
+import { blockedError } from './ddl.ts';
 import { positionBefore } from './lsn.ts';
 import { PgReader } from './reader.ts';
 

@@ -1,5 +1,4 @@
-import type { Problem } from '../../model/errors.ts';
-import { problemsWhere } from '../../model/errors.ts';
+import { type Problem, problemsWhere } from '../../model/errors.ts';
 import { formatTableName } from '../../model/table.ts';
 import { qualified, quote } from './dialect.ts';
 import type { Member, ServerFacts } from './source-facts.ts';

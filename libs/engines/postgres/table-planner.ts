@@ -1,6 +1,5 @@
 import sql from 'sql-template-tag';
-import type { Blueprint } from '../../model/table.ts';
-import { formatTableName, type TableName } from '../../model/table.ts';
+import { type Blueprint, formatTableName, type TableName } from '../../model/table.ts';
 import { planPortableTable } from '../common/portable-table.ts';
 import type { TablePlan } from '../target.ts';
 import type { IndexDefinition, PgBlueprint, StoreDefinition } from './blueprint.ts';

@@ -1,8 +1,6 @@
 import sql, { raw } from 'sql-template-tag';
-import type { Problem } from '../../model/errors.ts';
-import { problemsWhere } from '../../model/errors.ts';
-import type { Blueprint } from '../../model/table.ts';
-import { formatTableName, type Table, type TableName } from '../../model/table.ts';
+import { type Problem, problemsWhere } from '../../model/errors.ts';
+import { type Blueprint, formatTableName, type Table, type TableName } from '../../model/table.ts';
 import { isRefusal, type SqlSession } from '../engine.ts';
 import type { TablePlan, Target } from '../target.ts';
 import { rowsOf } from './catalog.ts';

@@ -1,5 +1,5 @@
 import type { AlterationHints } from '../../../model/definition.ts';
-import type { TableName } from '../../../model/table.ts';
+import { sameName, type TableName } from '../../../model/table.ts';
 import { type Token, tableAt } from './statement.ts';
 
 /** After ADD or DROP, these start something other than a column. */
@@ -75,7 +75,7 @@ export function readRenames(tokens: Token[], schema: string): [from: TableName, 
   for (const clause of clausesOf(past(tokens, /^(RENAME|TABLES?|IF|EXISTS)$/))) {
     const [from, rest] = takeTable(clause, schema);
     const [to] = takeTable(rest.slice(1), schema);
-    const earlier = moves.find(([, now]) => now.schema === from.schema && now.name === from.name);
+    const earlier = moves.find(([, now]) => sameName(now, from));
     if (earlier) earlier[1] = to;
     else moves.push([from, to]);
   }
