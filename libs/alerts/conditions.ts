@@ -74,9 +74,10 @@ export async function sourceConditions(connections: Connections, source: string,
   return found.all;
 }
 
-const STOP_CAUSES: Partial<Record<Stop['cause'], string>> = {
+const STOP_CAUSES: Record<Exclude<Stop['cause'], 'operator'>, string> = {
   transaction: 'a transaction cannot be applied',
   gap: 'messages are missing from its queue',
+  rewound: 'its source has lost commits that were applied',
   error: 'apply met an error',
 };
 
@@ -92,9 +93,10 @@ export async function mapConditions(
   const { control, stored } = await openTarget(connections, map);
   const { stop } = stored;
   if (stop && !isScheduledStop(stop.reason)) {
-    const [cause, remedy] = [STOP_CAUSES[stop.cause], wayPastStop(config, name, stop)];
-    if (cause) found.add('stopped', name, `${name} is stopped: ${cause}.`, `${seeStatus(config)}\n${remedy}`);
-    else found.add('paused', name, `${name} is stopped by an operator.`, remedy);
+    const remedy = wayPastStop(config, name, stop);
+    if (stop.cause === 'operator') found.add('paused', name, `${name} is stopped by an operator.`, remedy);
+    else
+      found.add('stopped', name, `${name} is stopped: ${STOP_CAUSES[stop.cause]}.`, `${seeStatus(config)}\n${remedy}`);
   }
   for (const { name: table, state, stateInfo } of await readSubscriptions(control, map.queue)) {
     if (state !== 'stopped' || isScheduledStop(stateInfo)) continue;

@@ -2,13 +2,15 @@ import { type Definition, placesOf } from '../config/definitions.ts';
 import type { Side } from '../control/layout.ts';
 import { SIDES } from '../control/script-definitions.ts';
 import type { Kind } from './forms.ts';
-import * as groups from './groups.ts';
+import { alterTwoWay, createTwoWay, dropGroup, dropTwoWay } from './groups.ts';
 import { alterMap, createMap, dropMap } from './maps.ts';
+import { addNode, setConnection, setReference, setTables } from './nodes.ts';
+import { checkPublication } from './publication-checks.ts';
 import type { Script } from './script.ts';
 import { Session, type World } from './session.ts';
 import type { Statement } from './statements.ts';
 import { type Item, ScriptError } from './syntax.ts';
-import { alterTable, checkPublication, createTables, dropTables, setState } from './tables.ts';
+import { alterTable, createTables, dropTables, setState } from './tables.ts';
 import { sameWord } from './values.ts';
 
 const SIDES_OF: Record<string, readonly Side[]> = {
@@ -88,15 +90,15 @@ const HANDLERS: Record<Kind, (session: Session, statement: Statement) => void> =
   setGroup(session, { values }) {
     session.group = values[0]!.text;
   },
-  addNode: (session, { values }) => groups.addNode(session, values[0]!),
+  addNode: (session, { values }) => addNode(session, values[0]!),
   setNode: (session, statement) => session.nodes.set(Number(statement.values[0]!.text), serverOf(session, statement)),
-  setConnection: groups.setConnection,
-  setTables: groups.setTables,
-  setReference: groups.setReference,
-  createTwoWay: groups.createTwoWay,
-  alterTwoWay: groups.alterTwoWay,
-  dropTwoWay: groups.dropTwoWay,
-  dropGroup: groups.dropGroup,
+  setConnection,
+  setTables,
+  setReference,
+  createTwoWay,
+  alterTwoWay,
+  dropTwoWay,
+  dropGroup,
 };
 
 /** Works out what the script comes to, and changes nothing. */

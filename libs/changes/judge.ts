@@ -65,8 +65,8 @@ export class Judge {
     // Someone may have changed a row between the test and the write. Unless it is locked, a busy one always will be.
     const isRaced = RACE_STATES.includes(error.sqlState) && changes.some(hasOtherWriters);
     const isAlone = changes.length === 1;
-    const retries = isRaced && isAlone ? RACES : Number(isRaced || isAlone);
-    for (let tries = 0; error && tries < retries; tries++) error = await this.attempt(changes, isRaced);
+    for (let left = retriesFor(isRaced, isAlone); error && left > 0; left--)
+      error = await this.attempt(changes, isRaced);
     if (!error) return;
     if (isAlone) return this.refused(changes[0]!, error);
     const half = changes.length >> 1;
@@ -196,6 +196,12 @@ export class Judge {
 }
 
 type Outcome = Pick<NewException, 'reason' | 'summary' | 'detail' | 'sqlState' | 'found' | 'unsettled'>;
+
+/** Several changes that met no race are halved at once. A single one is tried again before it is blamed. */
+function retriesFor(isRaced: boolean, isAlone: boolean): number {
+  if (isRaced) return isAlone ? RACES : 1;
+  return isAlone ? 1 : 0;
+}
 
 function hasOtherWriters(work: Work): boolean {
   if (work.kind === 'unwritable') return false;

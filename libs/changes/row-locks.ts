@@ -1,4 +1,5 @@
-import sql, { join, raw, type Sql } from 'sql-template-tag';
+import sql, { raw } from 'sql-template-tag';
+import { isAmong } from '../engines/conditions.ts';
 import type { RowWriter } from '../engines/target.ts';
 import { NO_IMAGE } from '../model/batch.ts';
 import { textAt } from '../wire/row-images.ts';
@@ -11,23 +12,25 @@ const KEYS_PER_STATEMENT = 100;
 /** Keeps others from the rows that these changes concern, until the transaction ends. */
 export async function lockRows(writer: RowWriter, changes: Change[], images: Images): Promise<void> {
   const { dialect } = writer;
-  const byTable = new Map<TargetTable, Map<string, Sql>>();
+  const byTable = new Map<TargetTable, Map<string, string[]>>();
   for (const { target, key, newKey } of changes) {
-    const tests = byTable.get(target) ?? byTable.set(target, new Map()).get(target)!;
+    const keys = byTable.get(target) ?? byTable.set(target, new Map()).get(target)!;
     for (const image of target.key.length > 0 ? [key, newKey] : []) {
       if (image === NO_IMAGE || !images.hasValues(image, target.key)) continue;
       const values = target.key.map((column) => textAt(images.bytes, images.cells[image + column]!));
-      const parts = target.key.map((index, i) => {
-        const column = target.columns[index]!;
-        return sql`${raw(dialect.quote(column.name))} = ${dialect.routines.parameter(column, values[i]!)}`;
-      });
-      tests.set(JSON.stringify(values), join(parts, ' AND ', '(', ')'));
+      keys.set(JSON.stringify(values), values);
     }
   }
-  for (const [{ table, buried }, distinct] of byTable) {
-    const tests = [...distinct.values()];
-    for (let at = 0; at < tests.length; at += KEYS_PER_STATEMENT) {
-      const condition = join(tests.slice(at, at + KEYS_PER_STATEMENT), ' OR ');
+  for (const [{ table, buried, key, columns }, distinct] of byTable) {
+    const keys = [...distinct.values()];
+    const keyColumns = key.map((index) => columns[index]!);
+    for (let at = 0; at < keys.length; at += KEYS_PER_STATEMENT) {
+      const condition = isAmong(
+        dialect,
+        keyColumns,
+        keys.slice(at, at + KEYS_PER_STATEMENT),
+        dialect.routines.parameter,
+      );
       await writer.query(
         sql`SELECT 1 AS found FROM ${raw(dialect.table(buried ?? table))} WHERE ${condition} ${raw(dialect.lockRows)}`,
       );

@@ -1,11 +1,6 @@
 import type { DefinedColumn, DefinedPartition } from '../model/definition.ts';
 import type { Blueprint, Column, Table, TableName } from '../model/table.ts';
-import { db2Alterations } from './db2/alterations.ts';
-import type { Dialect } from './dialect.ts';
 import type { Database, SqlSession } from './engine.ts';
-import { mysqlAlterations } from './mysql/alterations.ts';
-import { oracleAlterations } from './oracle/alterations.ts';
-import { postgresAlterations } from './postgres/alterations.ts';
 
 /** The statements that alter a target's tables, where standard SQL and the dialect fall short. */
 export interface Alterations {
@@ -40,15 +35,13 @@ export interface Alterations {
   };
 }
 
-const OWN: Record<string, Partial<Alterations>> = {
-  postgres: postgresAlterations,
-  mysql: mysqlAlterations,
-  mariadb: mysqlAlterations,
-  oracle: oracleAlterations,
-  db2: db2Alterations,
-};
+/** A connection through which a target's tables can be altered. */
+export interface AlteringSession extends SqlSession {
+  /** Those in which its engine differs from the standard. */
+  readonly alterations: Partial<Alterations>;
+}
 
-export function alterationsOf(dialect: Dialect): Alterations {
+export function alterationsOf({ dialect, alterations }: AlteringSession): Alterations {
   return {
     constant(text, { kind }) {
       if (kind === 'boolean') return text === 't' ? 'TRUE' : 'FALSE';
@@ -59,6 +52,6 @@ export function alterationsOf(dialect: Dialect): Alterations {
     allowNull: (table, { name, type }) => dialect.retypeColumn(table, name, type, true),
     dropDefault: (table, column) => `ALTER TABLE ${dialect.table(table)} ALTER COLUMN ${column} DROP DEFAULT`,
     replaceType: (table, { name, nullable }, type) => dialect.retypeColumn(table, name, type, nullable),
-    ...OWN[dialect.engine],
+    ...alterations,
   };
 }

@@ -160,3 +160,7 @@ export function countIfAllowed(session: SqlSession, query: Sql): Promise<number 
     (error) => (isRefusal(error) ? undefined : Promise.reject(error)),
   );
 }
+
+/** For CREATE SEQUENCE. The bound lets it start at `next`, whatever its sign. */
+export const sequenceOptions = ({ next, step, like }: NewCounter) =>
+  like?.options ?? `INCREMENT BY ${step} ${step > 0n ? 'MINVALUE' : 'MAXVALUE'} ${next}`;

@@ -1,6 +1,7 @@
 import type { Sql } from 'sql-template-tag';
 import type { Problem } from '../model/errors.ts';
 import type { Table, TableName } from '../model/table.ts';
+import type { AlteringSession } from './alterations.ts';
 import type { Dialect } from './dialect.ts';
 import type { OpenReader } from './snapshot.ts';
 import type { Source } from './source.ts';
@@ -28,7 +29,7 @@ export interface SqlSession {
 }
 
 /** One connection. Statements from several tasks take turns. */
-export interface Database extends SqlSession {
+export interface Database extends AlteringSession {
   readonly source: Source;
   readonly target: Target;
   transaction<T>(body: (session: SqlSession) => Promise<T>): Promise<T>;
@@ -88,6 +89,7 @@ export class DatabaseError extends Error {
 }
 
 export const ALREADY_EXISTS = '42P07';
+export const LOCK_NOT_AVAILABLE = '55P03';
 
 export const fault = (sqlState: string, message: string) => new DatabaseError(message, sqlState, false);
 

@@ -4,8 +4,8 @@ import type { Batch, RowImages } from '../model/batch.ts';
 import type { RowValues } from '../model/change.ts';
 import type { Problem } from '../model/errors.ts';
 import type { Blueprint, Table, TableName } from '../model/table.ts';
+import type { AlteringSession } from './alterations.ts';
 import type { Cutover } from './cutover.ts';
-import type { SqlSession } from './engine.ts';
 import type { LogReaderId } from './source.ts';
 import type { Versioning } from './versioning.ts';
 
@@ -35,7 +35,7 @@ export interface Miss {
 }
 
 /** A connection that writes replicated rows. Its first statement opens a transaction. */
-export interface RowWriter extends SqlSession {
+export interface RowWriter extends AlteringSession {
   describe(names: TableName[]): Promise<(Table | undefined)[]>;
   /** Runs the batches in order. Returns, for each, how many of its rows met their precondition. */
   write(batches: Batch[], images: RowImages): Promise<number[]>;

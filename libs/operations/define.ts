@@ -11,7 +11,7 @@ import { CONSOLE_OWNER, FILE_OWNER } from '../model/owners.ts';
 import { formatTableName } from '../model/table.ts';
 import type { SetupOptions } from '../setup/options.ts';
 import { Plan } from '../setup/plan.ts';
-import { planRelease } from '../setup/prune.ts';
+import { planTableRelease } from '../setup/prune.ts';
 import { lockDatabases, planSetup } from '../setup/setup.ts';
 import { ruleOf, surveySource } from '../setup/survey.ts';
 import { requireWithinLimits } from './console-limits.ts';
@@ -96,7 +96,7 @@ export async function planRemoval(connections: Connections, edit: Edit): Promise
   const others = source.queues.flatMap(({ queue, subscriptions }) =>
     subscriptions.filter((subscription) => queue !== map.queue || subscription.name !== name),
   );
-  await planRelease(
+  await planTableRelease(
     plan,
     source,
     others.map(({ tableId }) => tableId),

@@ -18,7 +18,7 @@ import { loggedColumns } from '../model/table.ts';
 import { inspectSendQueues } from '../schema/drift.ts';
 import { listUserTables } from '../schema/resolve-tables.ts';
 import { Plan } from '../setup/plan.ts';
-import { publishedTables } from '../setup/publications.ts';
+import { publishedTables } from '../setup/published-tables.ts';
 
 /** For NAME or NAME/TABLE. Undefined if that is no publication's name. */
 export function findPublication({ publications }: Config, name: string): PublicationConfig | undefined {

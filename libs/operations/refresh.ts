@@ -77,3 +77,13 @@ export async function refresh(
     if (!tables.some(isPending)) return;
   }
 }
+
+/** Has capture publish the rows of one table, or of all. */
+export async function requestSnapshot(
+  connections: Connections,
+  publication: string,
+  subscription?: string,
+): Promise<void> {
+  for await (const plan of planSetup(connections, { refresh: { map: publication, subscription } }))
+    await plan.run(() => {});
+}

@@ -7,9 +7,8 @@ import { succeeded, totalsOf, verdictOf } from '../jobs/verdict.ts';
 import { QrelayError } from '../model/errors.ts';
 import { describeDiff, diff } from '../operations/diff.ts';
 import { findPublication, findPublishedTable, setPublicationRunning } from '../operations/publications.ts';
-import { refresh } from '../operations/refresh.ts';
+import { refresh, requestSnapshot } from '../operations/refresh.ts';
 import { start, stop } from '../operations/run-state.ts';
-import { planSetup } from '../setup/setup.ts';
 import { type Schedule, stopReason } from './schedule.ts';
 
 /** Returns what it did, in words, once that is done. Throws if the sequence must end here. */
@@ -44,7 +43,6 @@ async function runOnPublication(connections: Connections, publication: Publicati
   const { verb, subject } = actionOf(step);
   if (verb !== 'refresh') return setPublicationRunning(connections, publication, verb === 'start');
   const subscription = await findPublishedTable(connections, publication, subject);
-  for await (const plan of planSetup(connections, { refresh: { map: publication.name, subscription } }))
-    await plan.run(() => {});
+  await requestSnapshot(connections, publication.name, subscription);
   return `A snapshot of ${subject} is on its way.`;
 }

@@ -1,6 +1,5 @@
 import type { Control } from '../control/control.ts';
 import { readSubscriptions, type StoredSubscription, TARGETS } from '../control/targets.ts';
-import { alterationsOf } from '../engines/alterations.ts';
 import { runDefinitions } from '../engines/definitions.ts';
 import { type Database, isRefusal } from '../engines/engine.ts';
 import type { RowWriter } from '../engines/target.ts';
@@ -45,8 +44,8 @@ export class TargetAlteration {
 
   async run(): Promise<void> {
     const { steps, blueprint, source } = this.change;
-    const { dialect } = this.side.writer;
-    const native = source.engine === dialect.engine ? alterationsOf(dialect).native : undefined;
+    const { dialect, alterations } = this.side.writer;
+    const native = source.engine === dialect.engine ? alterations.native : undefined;
     if (native && blueprint && steps.length > 0) {
       await this.side.aside(async (db) => {
         const statements = await native.dependencies(db, blueprint);
@@ -120,7 +119,7 @@ export class TargetAlteration {
     );
     if (!findByName([was!], old.name.replace(new RegExp(`${DISPLACED}(_\\d+)?$`, 'i'), '')) && old.name !== was!.name)
       return;
-    const { moveTable } = alterationsOf(dialect);
+    const { moveTable } = writer.alterations;
     const name = { schema: moveTable && old.schema === was!.schema ? is!.schema : old.schema, name: is!.name };
     if (sameName(name, old)) return;
     const record = (table: TableName, row: { recvq: string; subname: string }) =>

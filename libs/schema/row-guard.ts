@@ -1,3 +1,4 @@
+import { parse as parseArray } from 'postgres-array';
 import type { Relation } from '../engines/source.ts';
 import type { TableDefinition } from '../model/definition.ts';
 import { ImageReader, lengthAt, NULL, textAt } from '../wire/row-images.ts';
@@ -13,6 +14,8 @@ export const noSurprises = (): Surprises => ({ nulls: [], labels: new Map() });
 
 /** Undefined if the row has none. */
 export type RowGuard = (bytes: Buffer, start: number, end: number) => Surprises | undefined;
+
+const MOST_DIMENSIONS = 6;
 
 const reader = new ImageReader();
 
@@ -65,7 +68,7 @@ function isAmong(labels: Buffer[], bytes: Buffer, cell: number): boolean {
 
 /** The items of a list as the message format writes it: {a,"b c",NULL}. */
 function itemsOf(list: string): string[] {
-  return (list.slice(list.indexOf('{')).match(/"(?:[^"\\]|\\.)*"|[^{},]+/gs) ?? [])
-    .filter((item) => item !== 'NULL')
-    .map((item) => (item.startsWith('"') ? item.slice(1, -1).replace(/\\(.)/gs, '$1') : item));
+  return parseArray(list)
+    .flat(MOST_DIMENSIONS)
+    .filter((item) => item !== null);
 }

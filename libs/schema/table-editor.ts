@@ -1,6 +1,5 @@
 import { raw } from 'sql-template-tag';
-import { type Alterations, alterationsOf } from '../engines/alterations.ts';
-import type { SqlSession } from '../engines/engine.ts';
+import { type Alterations, type AlteringSession, alterationsOf } from '../engines/alterations.ts';
 import type { DefinedColumn } from '../model/definition.ts';
 import { QrelayError } from '../model/errors.ts';
 import { findByName, foldName, freeName } from '../model/names.ts';
@@ -19,11 +18,11 @@ export class TableEditor {
   private readonly alter: string;
 
   constructor(
-    private readonly session: SqlSession,
+    private readonly session: AlteringSession,
     readonly table: Table,
     private readonly source: SourceNaming,
   ) {
-    this.own = alterationsOf(session.dialect);
+    this.own = alterationsOf(session);
     this.native = this.isAlike ? this.own.native : undefined;
     this.alter = `ALTER TABLE ${session.dialect.table(table)}`;
   }

@@ -24,7 +24,7 @@ export async function planNodes(
   for (const name of loops.sites.keys()) {
     const source = (await surveySource(connections, name, {}))!;
     let { installation } = source;
-    if (!installation?.released && (await isBeingLoaded(source.control)))
+    if (!installation?.released && (await hasRunningLoads(source.control)))
       plan.refuse(name, {
         problem: 'It is being loaded, and those rows would be sent back.',
         remedy: 'Add the way back once `qrelay wait` has succeeded.',
@@ -35,7 +35,7 @@ export async function planNodes(
   }
 }
 
-async function isBeingLoaded(control: Control<Database>): Promise<boolean> {
+async function hasRunningLoads(control: Control<Database>): Promise<boolean> {
   return (
     (await hasControlTables(control, 'target')) &&
     (await control.select(TARGETS, { state: STATE_CODES.loading }, { columns: 'subname' })).length > 0

@@ -1,7 +1,7 @@
 import type { QueueMapConfig } from '../config/config.ts';
 import type { PublicationConfig } from '../config/publication.ts';
 import type { Connections } from '../control/connections.ts';
-import { messageOf, QrelayError, UsageError } from '../model/errors.ts';
+import { QrelayError } from '../model/errors.ts';
 import { openTransport } from '../transport/open.ts';
 import { capturedQueueOf } from './captured-queue.ts';
 import type { Loops } from './loops.ts';
@@ -9,7 +9,7 @@ import { isRefreshed, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import { planPrune } from './prune.ts';
 import { planDestination, surveyPublication } from './publications.ts';
-import { planHold, planRelease } from './reload.ts';
+import { planHold, planResumption } from './reload.ts';
 import { surveyFollowedMap } from './renamed-tables.ts';
 import { reshapeTables } from './reshaped-tables.ts';
 import { planSourceDefinitions, readBaselines } from './source-definitions.ts';
@@ -67,7 +67,7 @@ export async function planSource(
   const baselines = installation && (await readBaselines(source!, queues, options));
   const context = { plan, config, options, source, writers };
   for (const survey of surveys) {
-    await planQueue(connections, plan, survey.map.queue);
+    await planBrokerQueue(connections, plan, survey.map.queue);
     if (!survey.target) continue;
     await checkTarget(context, survey);
     await planHold(context, survey);
@@ -75,7 +75,7 @@ export async function planSource(
   }
   if (installation)
     for (const queue of queues) planSourceDefinitions(plan, source!, installation, queue, baselines!, options);
-  for (const survey of surveys) if (survey.target) planRelease(context, survey);
+  for (const survey of surveys) if (survey.target) planResumption(context, survey);
 }
 
 /** A refresh leaves the rest of the configuration alone. */
@@ -88,13 +88,10 @@ function toRefresh<Table extends { name: string }>(sender: string, tables: Table
   );
 }
 
-async function planQueue({ config }: Connections, plan: Plan, queue: string): Promise<void> {
-  try {
+async function planBrokerQueue({ config }: Connections, plan: Plan, queue: string): Promise<void> {
+  await plan.consult('broker', async () => {
     const transport = await openTransport(config);
     if ((await transport.depth(queue)) === undefined)
       plan.does('broker', `Create the quorum queue ${queue}`, () => transport.declare(queue));
-  } catch (error) {
-    if (error instanceof UsageError) throw error;
-    plan.refuse('broker', { problem: messageOf(error), remedy: '' });
-  }
+  });
 }

@@ -17,3 +17,8 @@ export interface SetupOptions {
 export function isRefreshed({ refresh }: SetupOptions, map: string, subscription?: string): boolean {
   return refresh?.map === map && (refresh.subscription === undefined || refresh.subscription === subscription);
 }
+
+/** It is refreshed, and its rows are not kept. */
+export function isReloaded(options: SetupOptions, map: string, subscription?: string): boolean {
+  return isRefreshed(options, map, subscription) && !options.refresh?.keepRows;
+}

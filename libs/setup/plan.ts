@@ -1,5 +1,5 @@
 import type { Step } from '../engines/engine.ts';
-import { listProblems, type Problem, QrelayError } from '../model/errors.ts';
+import { listProblems, messageOf, type Problem, QrelayError, UsageError } from '../model/errors.ts';
 
 export interface PlannedStep extends Step {
   /** A database's name, or "broker". */
@@ -24,6 +24,16 @@ export class Plan {
   refuse(place: string, ...problems: Problem[]): void {
     for (const { problem, remedy } of problems)
       this.problems.set(`${place}: ${problem}`, { problem: `${place}: ${problem}`, remedy });
+  }
+
+  /** Looks at a broker or the like. Being out of reach is then one of the plan's problems, beside all others. */
+  async consult(place: string, look: () => Promise<void>): Promise<void> {
+    try {
+      await look();
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+      this.refuse(place, { problem: messageOf(error), remedy: '' });
+    }
   }
 
   /** SQL that both plans hold for one database, such as that for its control tables, is kept once. */

@@ -100,7 +100,7 @@ async function pruneSource(
     }
   }
   if (!options.prune && plan.steps.length === planned) return;
-  await planRelease(plan, source, keep);
+  await planTableRelease(plan, source, keep);
   const versioned = new Set(
     wanted.flatMap(({ tables }) =>
       tables.flatMap(({ capture, fields }) => (fields.subtype === 'P' ? capture.table.id : [])),
@@ -118,7 +118,11 @@ async function pruneSource(
 }
 
 /** Lets go of all the source's tables but those with these ids. */
-export async function planRelease(plan: Plan, { control, name: place, installation }: SourceSurvey, keep: string[]) {
+export async function planTableRelease(
+  plan: Plan,
+  { control, name: place, installation }: SourceSurvey,
+  keep: string[],
+) {
   const { steps, restored } = await control.session.source.planRelease(
     installation!,
     await readAlterations(control),

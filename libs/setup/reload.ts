@@ -82,7 +82,7 @@ async function planAlign({ source }: TargetContext, { map, target, sent }: MapSu
 const isOutOfSync = ({ stored }: WantedTable) => outOfSyncReason(stored?.stateInfo) !== undefined;
 
 /** With the rows kept, a table that was stopped as out of sync takes the changes that have waited. */
-export function planRelease(context: TargetContext, survey: MapSurvey): void {
+export function planResumption(context: TargetContext, survey: MapSurvey): void {
   const { plan, options } = context;
   const { map } = survey;
   const { control } = survey.target!;

@@ -8,7 +8,7 @@ import { sharedKey } from '../schema/compatibility.ts';
 import { readDefinitions } from '../schema/followed.ts';
 import { ruleFor, subscriptionName } from '../schema/new-tables.ts';
 import { hasGivenName } from '../schema/resolve-tables.ts';
-import { isRefreshed, type SetupOptions } from './options.ts';
+import { isReloaded, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import { type MapSurvey, type SourceSurvey, surveyMap } from './survey.ts';
 
@@ -77,7 +77,7 @@ export async function surveyFollowedMap(
       table.key = table.source && (sharedKey(table.source, table.target) ?? stored?.key);
     }
     // A refresh gives the target the source's key, if they share none.
-    if (table.source && isRefreshed(options, map.name, name) && !options.refresh?.keepRows)
+    if (table.source && isReloaded(options, map.name, name))
       table.key = sharedKey(table.source, table.target) ?? keyOf(table.source);
   }
 

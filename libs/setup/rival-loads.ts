@@ -2,7 +2,7 @@ import { command } from '../control/advice.ts';
 import { hasControlTables } from '../control/migrate.ts';
 import { isBeingLoaded } from '../control/targets.ts';
 import { mergesByVersion } from '../model/reshaping.ts';
-import { isRefreshed } from './options.ts';
+import { isReloaded } from './options.ts';
 import type { MapSurvey } from './survey.ts';
 import type { TargetContext } from './target-checks.ts';
 
@@ -16,8 +16,7 @@ export async function refuseRivalLoads(
       !source ||
       !stored?.reshaping.twoWay ||
       mergesByVersion(stored.reshaping) ||
-      !isRefreshed(options, map.name, name) ||
-      options.refresh?.keepRows
+      !isReloaded(options, map.name, name)
     )
       continue;
     for (const [node, control] of [

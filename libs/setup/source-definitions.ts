@@ -103,15 +103,12 @@ export function planSourceDefinitions(
         for (const table of renewed)
           await control.update(SUBS, { ...freshFields(table), mended_lsn: now }, { ...row, subname: table.name });
         for (const table of fresh.filter((one) => startsAfresh(wanted, one, options))) {
-          const {
-            table: { id },
-            key,
-          } = table.capture;
+          const { id } = table.capture.table;
           await control.update(SUBS, { start_lsn: now, snapshot: null }, { ...row, subname: table.name });
           await storeTableVersion(control, queue, table.name, {
             ordinal: 0,
             position,
-            followed: startFollowing(id, baselines.get(id)!, key),
+            followed: startFollowing(id, baselines.get(id)!, table.capture.key),
           });
         }
       });

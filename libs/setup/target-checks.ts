@@ -2,14 +2,15 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/config.ts';
 import { command } from '../control/advice.ts';
 import { RECEIVE_QUEUES } from '../control/receive-queues.ts';
+import { isRefusal } from '../engines/engine.ts';
 import type { Problem } from '../model/errors.ts';
 import { findByName } from '../model/names.ts';
 import { mergesOnLoad, type Reshaping, reshapes, rowSettingsOf, sharesTable, spreads } from '../model/reshaping.ts';
-import { formatTableName, keyOf, type Table } from '../model/table.ts';
+import { formatTableName, keyOf, sameName, type Table } from '../model/table.ts';
 import type { ReshapedTable } from '../reshape/reshaped-table.ts';
 import { hasOwnRows } from '../reshape/shared-tables.ts';
 import { columnProblems, sharedKey } from '../schema/compatibility.ts';
-import { isRefreshed, type SetupOptions } from './options.ts';
+import { isRefreshed, isReloaded, type SetupOptions } from './options.ts';
 import type { Plan } from './plan.ts';
 import type { MapSurvey, SourceSurvey, WantedTable } from './survey.ts';
 import { checkWriters, type Writers } from './writers.ts';
@@ -43,60 +44,58 @@ export async function checkTarget(context: TargetContext, survey: MapSurvey): Pr
     });
   }
   await checkWriters(context, survey);
-  for (const table of tables) if (!table.isMisfit) await checkTable(context, survey, table);
+  for (const table of tables.filter(({ isMisfit }) => !isMisfit)) {
+    checkContinuity(context, survey, table);
+    // A running subscription reports its own faults when it meets them, and must not keep the others from starting.
+    if (!table.stored || isRefreshed(context.options, map.name, table.name)) await checkFit(context, survey, table);
+  }
 }
 
-async function checkTable(
-  { plan, config, options, source: sourceSide }: TargetContext,
-  survey: MapSurvey,
+/** Whether the rule can go on from what the subscription has been so far. */
+function checkContinuity(
+  { plan, config, options, source }: TargetContext,
+  { map, sent }: MapSurvey,
   table: WantedTable,
 ) {
-  const { map, sent } = survey;
+  const { name, stored, rule } = table;
+  const refuse = (problem: string, remedy: string) => plan.refuse(map.name, { problem, remedy });
+  if (rule.refreshOnly && rule.load !== 'auto')
+    refuse(`${name} is refresh-only, so it needs \`load: auto\`.`, 'Remove one of the two.');
+  if (!stored) return;
+  const refreshed = isRefreshed(options, map.name, name);
+  const refresh = command(config, 'refresh', `${map.name}/${name}`);
+  if (!sameName(stored.target, table.targetName)) {
+    refuse(
+      `${name} is replicated to ${formatTableName(stored.target)}, not ${formatTableName(table.targetName)}.`,
+      'Take it out of the file, run `qrelay setup --prune`, then add it again.',
+    );
+  }
+  const isUncaptured = source?.installation && !sent?.subscriptions.some((subscription) => subscription.name === name);
+  if (isUncaptured && stored.load !== 'none' && stored.loadPosition !== null && !refreshed)
+    refuse(`${name} was loaded, but the source has stopped capturing it.`, `Run: ${refresh}`);
+  if (stored.refreshOnly && !rule.refreshOnly && !isReloaded(options, map.name, name))
+    refuse(
+      `${name} has been refresh-only, so its changes since its last load are missing.`,
+      `To stream it, run: ${refresh}`,
+    );
+  const changed = changedSetting(stored.reshaping, table.reshaping);
+  if (changed && !refreshed) {
+    refuse(
+      `The \`${changed}\` of ${name} has changed, and its rows were made under the old one.`,
+      `To load them again: ${refresh} ; to leave them as they are, add --keep-rows.`,
+    );
+  }
+}
+
+/** Whether the target table can take the rows. */
+async function checkFit({ plan, options }: TargetContext, survey: MapSurvey, table: WantedTable) {
+  const { map } = survey;
   const { name, target, stored, rule, reshaping, reshaped } = table;
   const source = reshaped?.table ?? table.source;
   const key = reshapes(reshaping) && source ? sharedKey(source, spreads(reshaping) ? undefined : target) : table.key;
   const refuse = (problem: string, remedy: string) => plan.refuse(map.name, { problem, remedy });
   const targetName = formatTableName(table.targetName);
-  const refreshed = isRefreshed(options, map.name, name);
-  if (stored && formatTableName(stored.target) !== targetName) {
-    refuse(
-      `${name} is replicated to ${formatTableName(stored.target)}, not ${targetName}.`,
-      'Take it out of the file, run `qrelay setup --prune`, then add it again.',
-    );
-  }
-  const uncaptured = sourceSide && !sent?.subscriptions.some((subscription) => subscription.name === name);
-  if (
-    stored &&
-    stored.load !== 'none' &&
-    stored.loadPosition !== null &&
-    uncaptured &&
-    sourceSide.installation &&
-    !refreshed
-  ) {
-    refuse(
-      `${name} was loaded, but the source has stopped capturing it.`,
-      `Run: ${command(config, 'refresh', `${map.name}/${name}`)}`,
-    );
-  }
-  const isReloaded = refreshed && !options.refresh?.keepRows;
-  if (rule.refreshOnly && rule.load !== 'auto')
-    refuse(`${name} is refresh-only, so it needs \`load: auto\`.`, 'Remove one of the two.');
-  if (stored?.refreshOnly && !rule.refreshOnly && !isReloaded) {
-    refuse(
-      `${name} has been refresh-only, so its changes since its last load are missing.`,
-      `To stream it, run: ${command(config, 'refresh', `${map.name}/${name}`)}`,
-    );
-  }
-  const changed = stored && changedSetting(stored.reshaping, reshaping);
-  if (changed && !refreshed) {
-    const again = command(config, 'refresh', `${map.name}/${name}`);
-    refuse(
-      `The \`${changed}\` of ${name} has changed, and its rows were made under the old one.`,
-      `To load them again: ${again} ; to leave them as they are, add --keep-rows.`,
-    );
-  }
-  // A running subscription reports its own faults when it meets them, and must not keep the others from starting.
-  if (stored && !refreshed) return;
+  const willBeAltered = isReloaded(options, map.name, name);
   if (reshaping.type === 'procedure') return plan.refuse(map.name, ...(await procedureProblems(survey, table)));
   if (
     !target &&
@@ -109,10 +108,10 @@ async function checkTable(
       refuse(`${targetName} does not exist.`, `Create it, or give setup the URL of ${map.source} to copy it from.`);
     return;
   }
-  // A refresh alters the target to fit.
-  if (source && !isReloaded) plan.refuse(map.name, ...columnProblems(source, target, reshaping.type === 'consolidate'));
+  if (source && !willBeAltered)
+    plan.refuse(map.name, ...columnProblems(source, target, reshaping.type === 'consolidate'));
   if (source && reshaping.type === 'consolidate') plan.refuse(map.name, ...unclearable(reshaped!, target));
-  if (!key && !(isReloaded && !sharesTable(reshaping)))
+  if (!key && !(willBeAltered && !sharesTable(reshaping)))
     refuse(
       `${targetName} has no key to find the source's rows by.`,
       `Add a primary key on (${keyOf(source!).join(', ')}).`,
@@ -137,7 +136,7 @@ async function holdsRows({ target }: MapSurvey, table: WantedTable): Promise<boo
   return (
     !mergesOnLoad(table.reshaping) &&
     (table.reshaping.origin ? hasOwnRows(db, table.target!, table.reshaping) : db.target.hasRows(table.target!)).catch(
-      () => false,
+      (error) => (isRefusal(error) ? false : Promise.reject(error)),
     )
   );
 }

@@ -13,7 +13,7 @@ import { formatPosition, type Position, START } from '../model/position.ts';
 import { mergesOnLoad, sharesTable, spreads } from '../model/reshaping.ts';
 import { LOAD_CODES, STATE_CODES } from '../model/subscription.ts';
 import { formatTableName } from '../model/table.ts';
-import { isRefreshed } from './options.ts';
+import { isReloaded } from './options.ts';
 import { HELD } from './reload.ts';
 import { refuseRivalLoads } from './rival-loads.ts';
 import type { MapSurvey, WantedTable } from './survey.ts';
@@ -37,10 +37,9 @@ export async function planTargetDefinitions(
   const migration = await planMigration(control, 'target');
   if (!plan.steps.some(({ place, summary }) => place === map.target && summary === migration?.summary))
     plan.add(map.target, migration);
-  planQueue(context, survey, installation);
+  planReceiveQueue(context, survey, installation);
 
-  const isRenewed = ({ name, stored }: WantedTable) =>
-    !stored || (isRefreshed(options, map.name, name) && !options.refresh?.keepRows);
+  const isRenewed = ({ name, stored }: WantedTable) => !stored || isReloaded(options, map.name, name);
   const missing = tables.filter(
     (table) =>
       isRenewed(table) &&
@@ -66,8 +65,7 @@ export async function planTargetDefinitions(
     if (isRenewed(table)) planSubscription(context, survey, table, definedAt, creations[missing.indexOf(table)]);
     else planRules(context, survey, table);
   }
-  if ((queue?.stop || survey.sent?.detached) && isRefreshed(options, map.name) && !options.refresh?.keepRows)
-    planRestart(context, survey);
+  if ((queue?.stop || survey.sent?.detached) && isReloaded(options, map.name)) planRestart(context, survey);
   if (plan.steps.length === planned) return;
   plan.does(map.target, '', async () => {
     const retired = (await readReceiveQueue(control, map.queue))!.retired.filter(
@@ -78,7 +76,7 @@ export async function planTargetDefinitions(
   });
 }
 
-function planQueue(
+function planReceiveQueue(
   { plan, source }: TargetContext,
   { map, target, sent, tables }: MapSurvey,
   installation: string | undefined,
@@ -115,9 +113,8 @@ function planSubscription(
 ) {
   const { name, rule, stored, sourceName, targetName } = table;
   const load = stored ? 'auto' : rule.load;
-  // A table that feeds another map needs its key before that map is set up.
   const isShared = sharesTable(table.reshaping);
-  // So does one whose load finds rows by key.
+  // A table needs its key at once if its load finds rows by it, or if it feeds another map.
   const defersIndexes =
     load === 'auto' &&
     !isShared &&
@@ -126,7 +123,6 @@ function planSubscription(
   const { create = [], indexes = [], notices = [] } = creation ?? {};
   plan.notices.push(...notices);
   const row = { recvq: map.queue, subname: name };
-  const into = formatTableName(targetName);
   const run = async (control: Control, start: bigint, isCreated: boolean) => {
     if (!isCreated) await runDefinitions(control.session, defersIndexes ? create : [...create, ...indexes]);
     const fields: Fields = {
@@ -150,15 +146,7 @@ function planSubscription(
       ]);
   };
   plan.add(map.target, {
-    summary: creation
-      ? `Create ${into} for ${name}`
-      : stored
-        ? mergesOnLoad(table.reshaping)
-          ? `Load ${name} into ${into} again`
-          : table.reshaping.origin
-            ? `Replace the rows of ${name} in ${into}`
-            : `Empty ${into} and load it again`
-        : `Subscribe ${into} to ${name}`,
+    summary: summaryOf(table, creation !== undefined),
     sql: [...create, ...indexes],
     async run() {
       const captured = sent?.subscriptions.find((subscription) => subscription.name === name);
@@ -170,6 +158,14 @@ function planSubscription(
       await target!.control.transaction((control) => run(control, start, isShared && made !== undefined));
     },
   });
+}
+
+function summaryOf({ name, targetName, stored, reshaping }: WantedTable, isCreated: boolean): string {
+  const into = formatTableName(targetName);
+  if (isCreated) return `Create ${into} for ${name}`;
+  if (!stored) return `Subscribe ${into} to ${name}`;
+  if (mergesOnLoad(reshaping)) return `Load ${name} into ${into} again`;
+  return reshaping.origin ? `Replace the rows of ${name} in ${into}` : `Empty ${into} and load it again`;
 }
 
 function planRules({ plan }: TargetContext, { map, target }: MapSurvey, table: WantedTable): void {

@@ -3,7 +3,7 @@ import { TARGETS } from '../control/targets.ts';
 import { type Reshaping, sharesTable } from '../model/reshaping.ts';
 import { formatTableName } from '../model/table.ts';
 import { canShare } from '../reshape/shared-tables.ts';
-import { isRefreshed } from './options.ts';
+import { isReloaded } from './options.ts';
 import type { MapSurvey } from './survey.ts';
 import type { TargetContext } from './target-checks.ts';
 
@@ -52,8 +52,7 @@ export async function checkWriters(
       others.size > 1 &&
       !sharesTable(reshaping) &&
       reshaping.twoWay &&
-      isRefreshed(options, map.name, name) &&
-      !options.refresh?.keepRows &&
+      isReloaded(options, map.name, name) &&
       stored?.load === 'none'
     )
       refuse(

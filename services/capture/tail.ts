@@ -6,7 +6,7 @@ import { START } from '../../libs/model/position.ts';
 import { Scope } from '../../libs/runtime/scope.ts';
 import { listUserTables } from '../../libs/schema/resolve-tables.ts';
 import { Plan } from '../../libs/setup/plan.ts';
-import { publishedTables } from '../../libs/setup/publications.ts';
+import { publishedTables } from '../../libs/setup/published-tables.ts';
 import { EmbeddedTransport } from '../../libs/transport/embedded.ts';
 import { LogReader } from './log-reader.ts';
 import { noCounts, openLane } from './open-lane.ts';

@@ -141,4 +141,8 @@ test('a service that is down, lag, retained log, a stopped table and one out of 
     `out-of-sync ${map}/public.b`,
   ];
   for (const notice of expected) await hear(`firing ${notice}`);
+
+  // Nobody asked for this stop, so `ignore: [paused]` must not hide it.
+  await flow.target.query("UPDATE asn.ibmqrep_recvqueues SET state = 'I', stop_cause = 'rewound'");
+  await hear(`firing stopped ${map}`);
 });

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import sql, { empty, join, raw, type Sql } from 'sql-template-tag';
 import { type Column, keyOf, type Table, type ValueKind } from '../../model/table.ts';
+import { isAmong } from '../conditions.ts';
 import type { Dialect } from '../dialect.ts';
 import { formatLine } from '../lines.ts';
 import type { Chunk, RowSelection, SnapshotReader } from '../snapshot.ts';
@@ -94,19 +95,8 @@ export class KeyRangeReader implements SnapshotReader {
     if (range && range.after !== null) tests.push(test(range.column, '>', range.after));
     if (range && range.upTo !== null) tests.push(test(range.column, '<=', range.upTo));
     for (const { columns, rows, orNull } of among) {
-      const first = columns[0]!;
-      const choices =
-        columns.length === 1
-          ? [sql`${name(first)} IN (${join(rows.map(([value]) => this.view.bind(first, value!)))})`]
-          : rows.map((row) =>
-              join(
-                columns.map((column, i) => test(column, '=', row[i]!)),
-                ' AND ',
-                '(',
-                ')',
-              ),
-            );
-      tests.push(join(orNull ? [...choices, sql`${name(first)} IS NULL`] : choices, ' OR ', '(', ')'));
+      const listed = isAmong(this.view.dialect, columns, rows, (column, value) => this.view.bind(column, value));
+      tests.push(orNull ? sql`(${listed} OR ${name(columns[0]!)} IS NULL)` : listed);
     }
     return tests.length === 0 ? empty : sql`WHERE ${join(tests, ' AND ')}`;
   }

@@ -1,8 +1,7 @@
 import pRetry from 'p-retry';
 import { QrelayError } from '../../model/errors.ts';
-import { hasState } from '../engine.ts';
+import { hasState, LOCK_NOT_AVAILABLE } from '../engine.ts';
 
-export const LOCK_NOT_AVAILABLE = '55P03';
 export const PATIENCE_SECONDS = 60;
 
 /** Asks again for as long as `attempt` gives up on a lock. Throws its last failure after `seconds`. */

@@ -19,6 +19,7 @@ const PORTION_ROWS = 2000;
 /** A RowWriter for engines that take values as text in ordinary statements. */
 export abstract class StatementWriter<Connection extends SqlConnection> implements RowWriter {
   readonly dialect: Dialect;
+  abstract readonly alterations: RowWriter['alterations'];
   private readonly fitters = new WeakMap<BoundTable, Fitter[]>();
   private open = false;
   private depth = 0;

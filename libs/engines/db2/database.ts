@@ -3,6 +3,7 @@ import type { TableName } from '../../model/table.ts';
 import { SharedConnection } from '../common/database.ts';
 import { KeyRangeReader } from '../common/key-range-reader.ts';
 import { type ConnectOptions, type Database, isRefusal } from '../engine.ts';
+import { db2Alterations } from './alterations.ts';
 import { describeTables, listTables } from './catalog.ts';
 import { announce, Claims, monitor } from './claims.ts';
 import { Db2Connection } from './connection.ts';
@@ -22,6 +23,7 @@ export async function openAnnounced(url: string, lease: string | undefined): Pro
 }
 
 export class Db2Database extends SharedConnection<Db2Connection> implements Database {
+  readonly alterations = db2Alterations;
   readonly source: Db2Source;
   readonly target: Db2Target = new Db2Target(this);
   private readonly claims: Claims;

@@ -1,5 +1,4 @@
-import { LOCK_NOT_AVAILABLE } from '../common/lock-waits.ts';
-import { ALREADY_EXISTS, DatabaseError } from '../engine.ts';
+import { ALREADY_EXISTS, DatabaseError, LOCK_NOT_AVAILABLE } from '../engine.ts';
 
 /** What the driver throws. With no state, it did not come from Db2. */
 export interface Failure {

@@ -1,7 +1,7 @@
 import sql from 'sql-template-tag';
-import { heldUpError, LOCK_NOT_AVAILABLE, whenUnlocked } from '../common/lock-waits.ts';
+import { heldUpError, whenUnlocked } from '../common/lock-waits.ts';
 import { runDefinitions } from '../definitions.ts';
-import { type Database, hasState, type Step } from '../engine.ts';
+import { type Database, hasState, LOCK_NOT_AVAILABLE, type Step } from '../engine.ts';
 
 /** A statement that waits for a table lock holds up all that come after it, so this asks for a second at a time. */
 export function gentleStep(db: Database, summary: string, statements: string[]): Step {

@@ -2,6 +2,7 @@ import type { Column, TableName } from '../../model/table.ts';
 import { StatementWriter } from '../common/statement-writer.ts';
 import type { TextBatch } from '../common/text-batch.ts';
 import type { Miss } from '../target.ts';
+import { db2Alterations } from './alterations.ts';
 import { type Db2Column, describeTables } from './catalog.ts';
 import type { Db2Connection } from './connection.ts';
 import { db2Fitter } from './parameters.ts';
@@ -13,6 +14,8 @@ const VALUES_PER_STATEMENT = 2000;
 const ROWS_PER_STATEMENT = 256;
 
 export class Db2Writer extends StatementWriter<Db2Connection> {
+  readonly alterations = db2Alterations;
+
   describe(names: TableName[]) {
     return describeTables(this.connection, names);
   }

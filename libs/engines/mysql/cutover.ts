@@ -7,6 +7,7 @@ import {
   type NamedObject,
   type NewCounter,
   type Place,
+  sequenceOptions,
 } from '../cutover.ts';
 import type { SqlSession } from '../engine.ts';
 import type { MyColumn, MyTable } from './catalog.ts';
@@ -16,9 +17,8 @@ import { readFittings, readSequence, showTable } from './fittings.ts';
 const ACTIONS: Cutover['actions']['onDelete'] = ['CASCADE', 'SET NULL'];
 const NEEDS_BRACKETS = /text|blob|json/;
 
-function createSequence(name: TableName, { next, step, like }: NewCounter): string[] {
-  const options = like?.options ?? `INCREMENT BY ${step} ${step > 0n ? 'MINVALUE' : 'MAXVALUE'} ${next}`;
-  return [`CREATE SEQUENCE ${qualified(name)} START WITH ${next} ${options}`];
+function createSequence(name: TableName, counter: NewCounter): string[] {
+  return [`CREATE SEQUENCE ${qualified(name)} START WITH ${counter.next} ${sequenceOptions(counter)}`];
 }
 
 export class MyCutover implements Cutover {

@@ -2,6 +2,7 @@ import sql, { raw } from 'sql-template-tag';
 import type { TableName } from '../../model/table.ts';
 import { SharedConnection } from '../common/database.ts';
 import { type ConnectOptions, type Database, isRefusal, LEASE_SECONDS } from '../engine.ts';
+import { mysqlAlterations } from './alterations.ts';
 import { describeTables, listTables } from './catalog.ts';
 import { MyConnection } from './connection.ts';
 import { type Flavour, quote } from './dialect.ts';
@@ -11,6 +12,7 @@ import { MySource } from './source.ts';
 import { creationProblems, MyTarget } from './target.ts';
 
 export class MyDatabase extends SharedConnection<MyConnection> implements Database {
+  readonly alterations = mysqlAlterations;
   readonly source: MySource = new MySource(this);
   readonly target: MyTarget = new MyTarget(this);
   readonly flavour: Flavour;

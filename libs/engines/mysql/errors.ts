@@ -1,9 +1,8 @@
 import type { QueryError } from 'mysql2';
 import { messageOf } from '../../model/errors.ts';
-import { ALREADY_EXISTS, DatabaseError } from '../engine.ts';
+import { ALREADY_EXISTS, DatabaseError, LOCK_NOT_AVAILABLE } from '../engine.ts';
 
 export const DENIED = '42501';
-export const LOCK_NOT_AVAILABLE = '55P03';
 
 const SYNTAX_ERROR = 1064;
 const NO_PARTITION = 1526;

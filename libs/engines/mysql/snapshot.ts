@@ -8,13 +8,12 @@ import { deferred } from '../../runtime/deferred.ts';
 import { KeyRangeReader, type SnapshotView } from '../common/key-range-reader.ts';
 import type { Value } from '../common/text-batch.ts';
 import type { Dialect } from '../dialect.ts';
-import { hasState } from '../engine.ts';
+import { hasState, LOCK_NOT_AVAILABLE } from '../engine.ts';
 import type { Snapshot } from '../snapshot.ts';
 import type { MyColumn } from './catalog.ts';
 import { SummingReader } from './checksums.ts';
 import { MyConnection } from './connection.ts';
 import { qualified } from './dialect.ts';
-import { LOCK_NOT_AVAILABLE } from './errors.ts';
 import { currentPoint, mariaDbPositionAt, positionOf } from './log-point.ts';
 import { literalOf, myFitterOf, selected, textOf } from './values.ts';
 

@@ -4,6 +4,7 @@ import { StatementWriter } from '../common/statement-writer.ts';
 import type { TextBatch } from '../common/text-batch.ts';
 import type { ConnectOptions } from '../engine.ts';
 import type { Miss } from '../target.ts';
+import { mysqlAlterations } from './alterations.ts';
 import { APPLY_VARIABLE, describeTables, type MyColumn } from './catalog.ts';
 import { MyConnection } from './connection.ts';
 import { joinLease } from './locks.ts';
@@ -12,6 +13,8 @@ import { BatchStatements } from './statements.ts';
 import { myFitterOf } from './values.ts';
 
 export class MyWriter extends StatementWriter<MyConnection> {
+  readonly alterations = mysqlAlterations;
+
   static async connect(url: string, { lease }: ConnectOptions): Promise<MyWriter> {
     const connection = await MyConnection.open(url);
     await joinLease(connection, lease);

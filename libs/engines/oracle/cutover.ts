@@ -11,6 +11,7 @@ import {
   type Place,
   portableDefault,
   type ReferentialAction,
+  sequenceOptions,
 } from '../cutover.ts';
 import type { SqlSession } from '../engine.ts';
 
@@ -24,9 +25,8 @@ export class OracleCutover implements Cutover {
 
   readonly sequences = {
     list: (schema: string) => this.readSequences(sql`sequence_owner = ${schema} AND sequence_name NOT LIKE 'ISEQ$$%'`),
-    create: (name: TableName, { next, step, like }: NewCounter) => {
-      const options = like?.options ?? `INCREMENT BY ${step} ${step > 0n ? 'MINVALUE' : 'MAXVALUE'} ${next}`;
-      return [`CREATE SEQUENCE ${this.name(name)} START WITH ${next} ${options}`];
+    create: (name: TableName, counter: NewCounter) => {
+      return [`CREATE SEQUENCE ${this.name(name)} START WITH ${counter.next} ${sequenceOptions(counter)}`];
     },
     redirect: (expression: string, from: TableName, to: TableName) =>
       expression.replaceAll(`${this.name(from)}.`, () => `${this.name(to)}.`),

@@ -2,6 +2,7 @@ import sql, { raw } from 'sql-template-tag';
 import type { TableName } from '../../model/table.ts';
 import { SharedConnection } from '../common/database.ts';
 import { type ConnectOptions, type Database, isRefusal } from '../engine.ts';
+import { oracleAlterations } from './alterations.ts';
 import { describeTables, listTables } from './catalog.ts';
 import { OracleConnection } from './connection.ts';
 import { Locks } from './locks.ts';
@@ -11,6 +12,7 @@ import { OracleSource } from './source.ts';
 import { creationProblems, OracleTarget } from './target.ts';
 
 export class OracleDatabase extends SharedConnection<OracleConnection> implements Database {
+  readonly alterations = oracleAlterations;
   readonly source: OracleSource = new OracleSource(this);
   readonly target: OracleTarget = new OracleTarget(this);
   readonly server = this.connection.server;

@@ -1,12 +1,11 @@
 import { messageOf } from '../../model/errors.ts';
 import { tlsRemedy } from '../../runtime/tls.ts';
-import { ALREADY_EXISTS, DatabaseError } from '../engine.ts';
+import { ALREADY_EXISTS, DatabaseError, LOCK_NOT_AVAILABLE } from '../engine.ts';
 
 export const NO_SUCH_TABLE = '42P01';
 export const NO_SUCH_COLUMN = '42703';
 /** PL/SQL says this of a package that the user may not execute. */
 export const NOT_COMPILED = '42883';
-export const LOCK_NOT_AVAILABLE = '55P03';
 export const LOG_UNAVAILABLE = '58P01';
 /** Undo no longer reaches back to the SCN. */
 export const SNAPSHOT_TOO_OLD = '72000';

@@ -4,6 +4,7 @@ import { StatementWriter } from '../common/statement-writer.ts';
 import type { TextBatch } from '../common/text-batch.ts';
 import { type ConnectOptions, fault } from '../engine.ts';
 import type { Miss } from '../target.ts';
+import { oracleAlterations } from './alterations.ts';
 import { describeTables } from './catalog.ts';
 import { OracleConnection } from './connection.ts';
 import { readSelected } from './expressions.ts';
@@ -15,6 +16,8 @@ const ROWS_PER_CALL = 10_000;
 const ROWS_PER_PROBE = 32;
 
 export class OracleWriter extends StatementWriter<OracleConnection> {
+  readonly alterations = oracleAlterations;
+
   static async connect(url: string, { lease }: ConnectOptions): Promise<OracleWriter> {
     return new OracleWriter(await OracleConnection.open(url, lease));
   }

@@ -5,13 +5,11 @@ import type { Alterations } from '../alterations.ts';
 import type { SqlSession } from '../engine.ts';
 import type { TablePlan } from '../target.ts';
 import type { PgBlueprint } from './blueprint.ts';
-import { boundsOf, indexColumns } from './catalog.ts';
+import { boundsOf, hasRelation, indexColumns } from './catalog.ts';
 import type { PgDatabase } from './database.ts';
 import { innerTypeOf } from './definitions.ts';
-import { literal, qualified, quote } from './dialect.ts';
+import { alterColumn, literal, qualified, quote } from './dialect.ts';
 import { TablePlanner } from './table-planner.ts';
-
-const alterColumn = (table: Table, name: string) => `ALTER TABLE ${qualified(table)} ALTER COLUMN ${quote(name)}`;
 
 export const postgresAlterations: Partial<Alterations> = {
   constant: (text) => literal(text),
@@ -107,9 +105,7 @@ async function addPartition(
   const present = await partitionsOf(session, table);
   const parent = parentBounds === null ? table : present.find((partition) => partition.bounds === parentBounds);
   if (!parent || present.some((partition) => partition.bounds === bounds)) return [];
-  const taken = await session.query(sql`
-    SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
-     WHERE nspname = ${table.schema} AND relname = ${name}`);
-  const own = { schema: table.schema, name: taken.length > 0 ? `${table.name}_${name}` : name };
+  const isTaken = await hasRelation(session, { schema: table.schema, name });
+  const own = { schema: table.schema, name: isTaken ? `${table.name}_${name}` : name };
   return [`CREATE TABLE ${qualified(own)} PARTITION OF ${qualified(parent)} ${clause}`];
 }

@@ -1,6 +1,6 @@
 import sql, { raw } from 'sql-template-tag';
 import type { Column, Table, TableName, UniqueKey } from '../../model/table.ts';
-import type { ListedTable } from '../engine.ts';
+import type { ListedTable, SqlSession } from '../engine.ts';
 import type { PgSession } from './client.ts';
 import { qualified } from './dialect.ts';
 import { type BaseType, baseTypeOf, columnType, equalityOf } from './types.ts';
@@ -39,6 +39,17 @@ export const treeOf = (oid: string) =>
 export const indexColumns = (index: string) =>
   raw(`ARRAY(SELECT a.attname FROM unnest(${index}.indkey[:${index}.indnkeyatts - 1]) WITH ORDINALITY k(attnum, n)
              JOIN pg_attribute a ON a.attrelid = ${index}.indrelid AND a.attnum = k.attnum ORDER BY n)`);
+
+export async function hasSchema(session: SqlSession, schema: string): Promise<boolean> {
+  return (await session.execute(sql`SELECT FROM pg_namespace WHERE nspname = ${schema}`)) > 0;
+}
+
+/** Tables, indexes, sequences and views share their names. */
+export async function hasRelation(session: SqlSession, { schema, name }: TableName): Promise<boolean> {
+  const found = await session.execute(sql`
+    SELECT FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ${schema} AND relname = ${name}`);
+  return found > 0;
+}
 
 export function listTables(session: PgSession): Promise<ListedTable[]> {
   return session.json(sql`

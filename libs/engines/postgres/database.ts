@@ -3,7 +3,8 @@ import type pg from 'pg';
 import sql, { raw } from 'sql-template-tag';
 import type { TableName } from '../../model/table.ts';
 import { type ConnectOptions, type Database, isRefusal, LEASE_SECONDS } from '../engine.ts';
-import { describeTables, listTables } from './catalog.ts';
+import { postgresAlterations } from './alterations.ts';
+import { describeTables, hasSchema, listTables } from './catalog.ts';
 import { applicationName, closeClient, lockKey, openClient, PgSession } from './client.ts';
 import { quote } from './dialect.ts';
 import { openReader } from './snapshot.ts';
@@ -14,6 +15,7 @@ import { creationProblems, PgTarget } from './target.ts';
 const LOCK_SPACE = 0x51524c59;
 
 export class PgDatabase extends PgSession implements Database {
+  readonly alterations = postgresAlterations;
   readonly source: PgSource = new PgSource(this);
   readonly target: PgTarget = new PgTarget(this);
 
@@ -51,8 +53,8 @@ export class PgDatabase extends PgSession implements Database {
     return row!.identity!;
   }
 
-  async hasSchema(schema: string): Promise<boolean> {
-    return (await this.execute(sql`SELECT FROM pg_namespace WHERE nspname = ${schema}`)) > 0;
+  hasSchema(schema: string) {
+    return hasSchema(this, schema);
   }
 
   async dropEmptySchema(schema: string): Promise<void> {

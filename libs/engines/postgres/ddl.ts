@@ -1,7 +1,7 @@
 import sql, { raw } from 'sql-template-tag';
 import type { QrelayError } from '../../model/errors.ts';
-import { heldUpError, LOCK_NOT_AVAILABLE, whenUnlocked } from '../common/lock-waits.ts';
-import { hasState, type Step } from '../engine.ts';
+import { heldUpError, whenUnlocked } from '../common/lock-waits.ts';
+import { hasState, LOCK_NOT_AVAILABLE, type Step } from '../engine.ts';
 import type { PgSession } from './client.ts';
 import type { PgDatabase } from './database.ts';
 

@@ -8,6 +8,8 @@ import { typeFor } from './types.ts';
 export const quote = pg.escapeIdentifier;
 export const literal = pg.escapeLiteral;
 export const qualified = ({ schema, name }: TableName) => `${quote(schema)}.${quote(name)}`;
+export const alterColumn = (table: TableName, column: string) =>
+  `ALTER TABLE ${qualified(table)} ALTER COLUMN ${quote(column)}`;
 
 export const dialect: Dialect = {
   engine: 'postgres',
@@ -32,7 +34,7 @@ export const dialect: Dialect = {
   createSchema: (schema) => `CREATE SCHEMA ${quote(schema)}`,
   createTable: (table, definitions) => `CREATE TABLE ${qualified(table)} (\n  ${definitions}\n)`,
   createIndex: (table, name, columns) => `CREATE INDEX ${quote(name)} ON ${qualified(table)} (${columns})`,
-  retypeColumn: (table, column, type) => [`ALTER TABLE ${qualified(table)} ALTER COLUMN ${quote(column)} TYPE ${type}`],
+  retypeColumn: (table, column, type) => [`${alterColumn(table, column)} TYPE ${type}`],
   renameTable: (table, name) => `ALTER TABLE ${qualified(table)} RENAME TO ${quote(name)}`,
   rowsPerInsert: 500,
   limit: (rows) => `LIMIT ${rows}`,

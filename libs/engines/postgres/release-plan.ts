@@ -17,8 +17,12 @@ export async function planRelease(db: PgDatabase, reader: LogReaderId, alteratio
       SELECT json_build_object('id', c.oid, 'schema', nspname, 'name', relname)
         FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid JOIN pg_class c ON c.oid = prrelid
         JOIN pg_namespace n ON n.oid = relnamespace WHERE pubname = ${own}`);
-    for (const table of published) {
-      if ((await membersOf(db, [table.id])).some(({ id }) => kept.has(id))) continue;
+    const members = await membersOf(
+      db,
+      published.map(({ id }) => id),
+    );
+    const needed = new Set(members.flatMap(({ id, rootId }) => (kept.has(id) ? rootId : [])));
+    for (const table of published.filter(({ id }) => !needed.has(id))) {
       const statement = `ALTER PUBLICATION ${quote(own)} DROP TABLE ONLY ${qualified(table)}`;
       steps.push(gentleStep(db, `Stop publishing ${formatTableName(table)}`, statement));
     }
@@ -29,20 +33,23 @@ export async function planRelease(db: PgDatabase, reader: LogReaderId, alteratio
   }
 
   const restored: string[] = [];
-  for (const { tableId, previous } of alterations) {
-    const [member] = kept.has(tableId) ? [] : await membersOf(db, [tableId]);
-    if (member?.replicaIdentity !== 'FULL' || (await isPublishedElsewhere(db, member, own))) continue;
-    const statement = `ALTER TABLE ${qualified(member)} REPLICA IDENTITY ${previous}`;
+  const earlier = new Map(
+    alterations.flatMap(({ tableId, previous }) => (kept.has(tableId) ? [] : [[tableId, previous]])),
+  );
+  const shared = await publishedElsewhere(db, [...earlier.keys()], own);
+  for (const member of await membersOf(db, [...earlier.keys()])) {
+    if (member.replicaIdentity !== 'FULL' || shared.has(member.id)) continue;
+    const statement = `ALTER TABLE ${qualified(member)} REPLICA IDENTITY ${earlier.get(member.id)}`;
     steps.push(gentleStep(db, `Restore the replica identity of ${formatTableName(member)}`, statement));
-    restored.push(tableId);
+    restored.push(member.id);
   }
   return { steps, restored };
 }
 
 /** Another publication may depend on the identity, and without it the table could refuse updates. */
-async function isPublishedElsewhere(db: PgDatabase, { id }: { id: string }, own: string): Promise<boolean> {
-  const others = await db.execute(sql`
-    SELECT FROM pg_publication, pg_get_publication_tables(pubname::text) t
-     WHERE pubname <> ${own} AND (t.relid = ${id}::oid OR t.relid IN (SELECT pg_partition_ancestors(${id}::oid)))`);
-  return others > 0;
+async function publishedElsewhere(db: PgDatabase, ids: string[], own: string): Promise<Set<string>> {
+  const found = await db.query(sql`
+    SELECT id FROM unnest(${ids}::oid[]) id, LATERAL (SELECT id AS above UNION SELECT pg_partition_ancestors(id)::oid) line
+     WHERE above IN (SELECT t.relid FROM pg_publication, pg_get_publication_tables(pubname::text) t WHERE pubname <> ${own})`);
+  return new Set(found.map(({ id }) => id!));
 }

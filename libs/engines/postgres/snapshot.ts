@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type pg from 'pg';
 import { raw } from 'sql-template-tag';
-import { LOCK_NOT_AVAILABLE, PATIENCE_SECONDS } from '../common/lock-waits.ts';
-import { hasState } from '../engine.ts';
+import { PATIENCE_SECONDS } from '../common/lock-waits.ts';
+import { hasState, LOCK_NOT_AVAILABLE } from '../engine.ts';
 import type { OpenReader, Snapshot } from '../snapshot.ts';
 import { closeClient, openClient, PgSession } from './client.ts';
 import type { PgDatabase } from './database.ts';

@@ -3,6 +3,7 @@ import { type Blueprint, formatTableName, type TableName } from '../../model/tab
 import { planPortableTable } from '../common/portable-table.ts';
 import type { TablePlan } from '../target.ts';
 import type { IndexDefinition, PgBlueprint, StoreDefinition } from './blueprint.ts';
+import { hasRelation, hasSchema } from './catalog.ts';
 import type { PgSession } from './client.ts';
 import type { Dependency } from './dependencies.ts';
 import { dialect, qualified, quote } from './dialect.ts';
@@ -92,8 +93,7 @@ export class TablePlanner {
   async addSchema(plan: TablePlan, schema: string): Promise<void> {
     if (this.planned.has(`schema ${schema}`)) return;
     this.planned.add(`schema ${schema}`);
-    const found = await this.session.execute(sql`SELECT FROM pg_namespace WHERE nspname = ${schema}`);
-    if (found === 0) plan.create.push(dialect.createSchema(schema));
+    if (!(await hasSchema(this.session, schema))) plan.create.push(dialect.createSchema(schema));
   }
 
   private async freeName(schema: string, wanted: string): Promise<TableName> {
@@ -109,8 +109,6 @@ export class TablePlanner {
   private async claim(name: TableName): Promise<boolean> {
     if (this.planned.has(qualified(name))) return false;
     this.planned.add(qualified(name));
-    const taken = await this.session.execute(sql`
-      SELECT FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ${name.schema} AND relname = ${name.name}`);
-    return taken === 0;
+    return !(await hasRelation(this.session, name));
   }
 }

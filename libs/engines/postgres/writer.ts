@@ -9,6 +9,7 @@ import { ByteWriter } from '../../wire/byte-writer.ts';
 import { type ConnectOptions, hasState } from '../engine.ts';
 import type { LogReaderId } from '../source.ts';
 import type { Miss, RowWriter } from '../target.ts';
+import { postgresAlterations } from './alterations.ts';
 import { describeTables, type PgTable, rowsOf } from './catalog.ts';
 import { closeClient, openClient, PgSession } from './client.ts';
 import { literal, qualified, quote } from './dialect.ts';
@@ -32,6 +33,7 @@ const WRITER_SETTINGS = `RESET search_path; SET enable_seqscan = off; SET plan_c
   SET work_mem = '32MB'; SET ${APPLY_SETTING} = on`;
 
 export class PgWriter extends PgSession implements RowWriter {
+  readonly alterations = postgresAlterations;
   private readonly pipeline: Pipeline;
   private readonly direct: PgSession;
   private readonly out = new ByteWriter();

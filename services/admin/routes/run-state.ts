@@ -2,10 +2,9 @@ import { z } from 'zod';
 import type { Connections } from '../../../libs/control/connections.ts';
 import type { Named } from '../../../libs/control/lookup.ts';
 import { requirePublication, setPublicationRunning } from '../../../libs/operations/publications.ts';
-import { startRefresh } from '../../../libs/operations/refresh.ts';
+import { requestSnapshot, startRefresh } from '../../../libs/operations/refresh.ts';
 import { pause, resume, start, stop } from '../../../libs/operations/run-state.ts';
 import { findInMap } from '../../../libs/operations/subscriptions.ts';
-import { planSetup } from '../../../libs/setup/setup.ts';
 import { answers, givenName, inMap, optionalBody, outcome } from '../schemas/common.ts';
 import type { Routes } from './routes.ts';
 
@@ -65,7 +64,7 @@ export const runStateRoutes: Routes = async (app, { backend }) => {
     (request) => {
       const { name } = requirePublication(backend.config, request.params.name);
       return backend.change(request, { action: 'refresh', sender: name }, async (connections) => {
-        for await (const plan of planSetup(connections, { refresh: { map: name } })) await plan.run(() => {});
+        await requestSnapshot(connections, name);
         return { message: `${name} will publish a snapshot.` };
       });
     },
