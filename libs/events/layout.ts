@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Announced, PublishedTable } from '../model/publication.ts';
+import { UNNAMED } from '../model/shape.ts';
 import type { ColumnType, TableName } from '../model/table.ts';
 
 export interface PublishedColumn extends ColumnType {
@@ -38,7 +39,7 @@ export function layoutOf(
       index,
       isKey: key.length === 0 || key.includes(name),
     }))
-    .filter(({ name }) => columns?.includes(name) ?? !computed.includes(name))
+    .filter(({ name }) => name !== UNNAMED && (columns?.includes(name) ?? !computed.includes(name)))
     .sort((a, b) => (places.get(a.name) ?? places.size) - (places.get(b.name) ?? places.size));
   const version = createHash('sha256')
     .update(JSON.stringify([subscription, announcedAs(published)]))

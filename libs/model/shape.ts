@@ -7,10 +7,15 @@ export interface ShapeColumn extends ColumnType {
   identity: boolean;
   /** Tells types apart, whatever they are called now. It does not travel. */
   typeId?: string;
+  /** The database computes it, and only some of its versions log it. This does not travel either. */
+  isComputed?: boolean;
 }
 
-/** The name under which a column travels while the target is not to have it. */
+/** The name under which a column travels while the target is not to have it. No selection lets such a one through. */
 export const UNNAMED = '';
+
+export const unname = (columns: ShapeColumn[], isHidden: (column: ShapeColumn) => boolean | undefined) =>
+  columns.map((column) => (isHidden(column) ? { ...column, name: UNNAMED } : column));
 
 /** The layout of a table's rows at one point of the log. */
 export interface Shape {

@@ -83,9 +83,9 @@ export function keyOf(table: Table): string[] {
   return table.uniqueKeys.find((key) => key.identifies)?.columns ?? [];
 }
 
-export function loggedColumns(table: Table): Column[] {
-  return table.columns.filter((column) => !column.generated || column.alsoLogged);
-}
+export const isLogged = ({ generated, alsoLogged }: Column) => !generated || alsoLogged === true;
+
+export const loggedColumns = (table: Table) => table.columns.filter(isLogged);
 
 /** Quotes only the parts that would otherwise read as something else, so that the result parses back. */
 export function formatTableName({ schema, name }: TableName): string {

@@ -60,7 +60,7 @@ export function infer(current: Followed, relation: Relation, found: TableDefinit
   const ordered = inOrder ? matchInOrder(relation.columns, before, today) : undefined;
   const { columns: matched, certain } = ordered ?? matchByName(relation.columns, before, today);
 
-  const logged = relation.columns.map(({ identity, ...column }, i): DefinedColumn => {
+  const logged = relation.columns.map(({ identity, isComputed, ...column }, i): DefinedColumn => {
     // Without ids, a column is what its name says. With them, this one has been dropped since.
     const id = before.slots === undefined ? column.name : `?${column.name}`;
     const { size, scale, padded, ...own } = matched[i] ?? { ...column, id, nullable: true, generated: false };

@@ -3,10 +3,10 @@ import type { Relation } from '../../libs/engines/source.ts';
 import { cascadesBelow } from '../../libs/model/cascade.ts';
 import type { Operation } from '../../libs/model/change.ts';
 import { reshapes } from '../../libs/model/reshaping.ts';
+import { unname } from '../../libs/model/shape.ts';
 import type { TableSink } from '../../libs/reshape/selector.ts';
 import type { RowGuard } from '../../libs/schema/row-guard.ts';
 import type { Transaction } from '../../libs/wire/records.ts';
-
 import type { Lane } from './lane.ts';
 import { Misfit, sinkFor } from './selecting.ts';
 import type { TableFollower } from './table-follower.ts';
@@ -22,6 +22,12 @@ interface Subscriber {
 
 const isDue = ({ lane, subscription }: Subscriber, { position }: Transaction) =>
   position > lane.scanned && position > subscription.start;
+
+/** A publication has no follower to say which columns were computed at the time, so today's catalog has the say. */
+const withoutComputed = (relation: Relation) => ({
+  ...relation,
+  columns: unname(relation.columns, ({ isComputed }) => isComputed),
+});
 
 /** The way of one relation's rows to one subscription. */
 class Route {
@@ -56,7 +62,8 @@ class Route {
   /** Sends the row after whatever change of its table must go first. */
   async admit(transaction: Transaction, operation: Operation, row?: Buffer): Promise<void> {
     const { subscription, follower } = this.subscriber;
-    const { shown = this.relation, guard } = (await follower?.admit(transaction, this.relation, row)) ?? {};
+    const { relation } = this;
+    const { shown = withoutComputed(relation), guard } = (await follower?.admit(transaction, relation, row)) ?? {};
     this.guard = guard;
     try {
       if (follower || !this.sink) this.sink = sinkFor(this.lane, subscription, shown);

@@ -3,6 +3,7 @@ import type { Relation } from '../../libs/engines/source.ts';
 import { TRUNCATE } from '../../libs/model/change.ts';
 import { QrelayError, UsageError } from '../../libs/model/errors.ts';
 import { selects } from '../../libs/model/reshaping.ts';
+import { UNNAMED } from '../../libs/model/shape.ts';
 import { keepsOrder, secrecyOf } from '../../libs/reshape/renames.ts';
 import { planSelection, type Selection } from '../../libs/reshape/selection.ts';
 import { Selector, type TableSink } from '../../libs/reshape/selector.ts';
@@ -25,12 +26,8 @@ export function selectionOf(
     new Misfit(`the rule of ${name} no longer fits its table: ${why}`, remedy);
   const withheldUnder = lane.followers.get(name)?.followed.withheldUnder;
   if (withheldUnder && withheldUnder === secrecyOf(reshaping)) throw misfit(RENAMED);
-  if (
-    !keepsOrder(
-      reshaping,
-      relation.columns.map((column) => column.name),
-    )
-  )
+  const names = relation.columns.map((column) => column.name).filter((one) => one !== UNNAMED);
+  if (!keepsOrder(reshaping, names))
     throw misfit(
       `${RENAMED}.`,
       `Mend the rule or, if it is right, run \`qrelay publication snapshot ${lane.definition.name}/${name}\`.`,

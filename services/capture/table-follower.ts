@@ -5,7 +5,7 @@ import type { Relation } from '../../libs/engines/source.ts';
 import type { AlterationHints, Followed, TableDefinition } from '../../libs/model/definition.ts';
 import type { Position } from '../../libs/model/position.ts';
 import type { Evolution, SchemaChange } from '../../libs/model/schema-change.ts';
-import { UNNAMED } from '../../libs/model/shape.ts';
+import { unname } from '../../libs/model/shape.ts';
 import { sameName } from '../../libs/model/table.ts';
 import { droppedConstraints, observe, vanish } from '../../libs/schema/evolve.ts';
 import { namesOf, sameDefinition } from '../../libs/schema/followed.ts';
@@ -151,10 +151,8 @@ export class TableFollower {
   }
 
   private shown(relation: Relation): Relation {
-    const hidden = namesOf(this.followed.table, this.followed.hidden);
-    const columns = relation.columns.map((column) =>
-      hidden.includes(column.name) ? { ...column, name: UNNAMED } : column,
-    );
-    return { ...relation, columns };
+    const { table, hidden } = this.followed;
+    const names = table.columns.flatMap(({ id, name, generated }) => (generated || hidden.includes(id) ? name : []));
+    return { ...relation, columns: unname(relation.columns, ({ name }) => names.includes(name)) };
   }
 }

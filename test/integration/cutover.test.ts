@@ -22,8 +22,9 @@ const SHOP = `
   INSERT INTO orders (customer) VALUES (1), (40); INSERT INTO events (ticket, "order") VALUES (95, 1);
   SELECT setval('loose', 9007199254740993), setval(pg_get_serial_sequence('events', 'id'), 70)`;
 
+// PostgreSQL 18 lists NOT NULL too, under names that depend on how a partition came to be.
 const CONSTRAINTS = `SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid)) FROM pg_constraint
-  WHERE connamespace = 'public'::regnamespace AND conrelid::regclass::text NOT LIKE '%default' ORDER BY 1`;
+  WHERE contype <> 'n' AND connamespace = 'public'::regnamespace AND conrelid::regclass::text NOT LIKE '%default' ORDER BY 1`;
 
 const cutover = async (flow: Flow, ...options: string[]) => {
   const { code, stdout, output } = await flow.cli('cutover', flow.map, '--quiet', '0', '--json', ...options);

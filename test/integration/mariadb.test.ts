@@ -136,6 +136,26 @@ test('what only MariaDB has arrives exactly, by load and by stream', async () =>
   expect(await definition(flow.target)).toBe(await definition(flow.source));
 });
 
+// Which of them a log has, and in which changes, differs from one version of each server to the next.
+test.for([
+  ['maria', 'postgres', 'twice int AS (n * 2) STORED, next int AS (n + 1) VIRTUAL, body text, UNIQUE (body)'],
+  ['postgres', 'maria', 'twice int GENERATED ALWAYS AS (n * 2) STORED, body text UNIQUE'],
+] as const)('from %s to %s, a computed column is kept right or left out', async ([from, to, columns]) => {
+  const flow = await flowOf(from, to, `CREATE TABLE t (id int PRIMARY KEY, n int, ${columns}, last int)`);
+  const insert = (id: number) => `INSERT INTO t (id, n, body, last) VALUES (${id}, ${id}, 'b${id}', NULL)`;
+  await flow.source.query(insert(1));
+  flow.subscribe([{ table: 't', conflictRule: 'A' }]);
+  await flow.start();
+  await flow.source.query(`${insert(2)}; ${insert(3)}; UPDATE t SET n = n + 10, last = 7; DELETE FROM t WHERE id = 2`);
+  await flow.wait();
+  const rows = await flow.target.query('SELECT * FROM t ORDER BY id');
+  expect(rows.map(({ id, n, body, last }) => `${id} ${n} ${body} ${last}`)).toEqual(['1 11 b1 7', '3 13 b3 7']);
+  const expected = `SELECT ${Object.keys(rows[0])} FROM t ORDER BY id`;
+  expect(rows.map(Object.values).join()).toBe((await flow.source.query(expected)).map(Object.values).join());
+  expect(await flow.cli('diff')).toMatchObject({ code: 0 });
+  expect(await exceptionsOf(flow, 'reason')).toEqual([]);
+});
+
 test('a value that PostgreSQL cannot hold is an exception with its whole row, and the reverse', async () => {
   const down = await flowOf(
     'maria',

@@ -357,3 +357,32 @@ test('a change that a rule cannot follow stops its table alone, until the rule i
     '8 6',
   ]);
 });
+
+// PostgreSQL logs stored generated columns from version 18 on.
+test('a column that is computed from a hidden one gives nothing away', async () => {
+  const flow = await Flow.create(
+    'broker',
+    'CREATE TABLE people (id int PRIMARY KEY, loud text GENERATED ALWAYS AS (upper(email)) STORED, email text)',
+  );
+  const [rule, published] = [{ table: 'people', mask: { email: 'redact' } }, `${flow.queue}.json`];
+  flow.subscribe(
+    [rule],
+    {},
+    { publications: { events: { source: 'from', queue: published, format: 'json', tables: [rule] } } },
+  );
+  await flow.ok('setup');
+  await flow.source.query("INSERT INTO people (id, email) VALUES (1, 'secret')");
+  await flow.source.query('ALTER TABLE people ADD again text GENERATED ALWAYS AS (lower(email)) STORED');
+  await flow.source.query(
+    "UPDATE people SET email = 'secret too'; INSERT INTO people (id, email) VALUES (424242424, 'secret')",
+  );
+  flow.spawn('capture');
+  for (const queue of [flow.queue, published]) {
+    let text = '';
+    await until(async () => {
+      text += (await takeMessages(flow, queue)).map((message) => message.text).join();
+      return text.includes('424242424');
+    });
+    expect(text).not.toMatch(/secret/i);
+  }
+});

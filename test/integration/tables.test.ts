@@ -83,6 +83,24 @@ test('keys may be composite, change, be swapped, or be equal without being the s
   expect(await flow.exceptions()).toEqual([]);
 });
 
+test('virtual columns are computed at the target, and never make the source refuse an update', async (context) => {
+  const flow = await Flow.create('embedded');
+  context.skip(Number(await flow.source.value('SHOW server_version_num')) < 180000, 'needs PostgreSQL 18');
+  const columns = 'n int, next int GENERATED ALWAYS AS (n + 1) VIRTUAL, twice int GENERATED ALWAYS AS (n * 2) STORED';
+  await flow.source.query(`CREATE TABLE keyed (id int PRIMARY KEY, ${columns}); CREATE TABLE loose (${columns});
+    INSERT INTO keyed VALUES (1, 1); INSERT INTO loose VALUES (1)`);
+  expect(await flow.cli('setup')).toMatchObject({ code: 1, stderr: expect.stringContaining('virtual column') });
+  await flow.source.query('UPDATE loose SET n = 2; DROP TABLE loose');
+  await flow.start();
+  await flow.source.query('INSERT INTO keyed VALUES (2, 2); UPDATE keyed SET n = n + 10');
+  await flow.source.query('ALTER TABLE keyed ADD less int GENERATED ALWAYS AS (n - 1); UPDATE keyed SET n = n + 1');
+  await flow.expectSame();
+  expect(await flow.target.column('SELECT concat(next, twice, less) FROM keyed ORDER BY id')).toEqual([
+    '132411',
+    '142612',
+  ]);
+});
+
 test('identity and generated columns keep their values, in new tables and in existing ones', async () => {
   const table = (name: string) =>
     `CREATE TABLE ${name} (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, serial bigint GENERATED ALWAYS AS IDENTITY (START 500),

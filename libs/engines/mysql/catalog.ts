@@ -49,7 +49,12 @@ export async function listTables(session: SqlSession): Promise<ListedTable[]> {
   }));
 }
 
-export async function describeTables(session: SqlSession, names: TableName[]): Promise<(MyTable | undefined)[]> {
+type MySession = SqlSession & { version: number };
+
+/** MariaDB 11.8 leaves them out of the updates and deletes in its log. 10.11 does not, and those between are taken to. */
+const logsGenerated = ({ dialect, version }: MySession) => dialect.engine === 'mysql' || version < 110000;
+
+export async function describeTables(session: MySession, names: TableName[]): Promise<(MyTable | undefined)[]> {
   const found = new Map<string, MyTable>();
   for (const schema of new Set(names.map((table) => table.schema))) {
     const own = names.filter((table) => table.schema === schema).map((table) => table.name);
@@ -58,7 +63,7 @@ export async function describeTables(session: SqlSession, names: TableName[]): P
   return names.map((name) => found.get(formatTableName(name)));
 }
 
-async function describeIn(session: SqlSession, schema: string, names: string[]): Promise<MyTable[]> {
+async function describeIn(session: MySession, schema: string, names: string[]): Promise<MyTable[]> {
   const among = sql`table_schema = ${schema} AND table_name IN (${join(names)})`;
   const byTable = async (query: Sql) => {
     const rows = groupRows(await session.query(query), 'table_name');
@@ -88,7 +93,9 @@ async function describeIn(session: SqlSession, schema: string, names: string[]):
   return tables.map((row) => {
     const name = { schema: row.table_schema!, name: row.table_name! };
     const json = jsonChecks ? jsonChecks(name.name).map((check) => check.constraint_name) : [];
-    const own = columns(name.name).map((column) => toColumn(column, json.includes(column.column_name)));
+    const own = columns(name.name).map((column) =>
+      toColumn(column, json.includes(column.column_name), logsGenerated(session)),
+    );
     const ownIndexes = toIndexes(indexes(name.name));
     const acting = triggers(name.name).filter(({ action_statement }) => !action_statement?.includes(APPLY_VARIABLE));
     const canIdentify = (wanted: string) =>
@@ -131,7 +138,7 @@ function toIndexes(rows: SqlRow[]): MyIndex[] {
   return [...indexes.values()].sort((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1));
 }
 
-function toColumn(row: SqlRow, isCheckedJson: boolean): MyColumn {
+function toColumn(row: SqlRow, isCheckedJson: boolean, isLoggedIfGenerated: boolean): MyColumn {
   const number = (text?: string | null) => (text === null || text === undefined ? undefined : Number(text));
   const declared = String(row.column_type);
   const dataType = String(row.data_type);
@@ -154,7 +161,7 @@ function toColumn(row: SqlRow, isCheckedJson: boolean): MyColumn {
     nullable: row.is_nullable === 'YES',
     hasDefault: row.has_default === '1' || autoIncrement || generated,
     generated,
-    alsoLogged: generated,
+    alsoLogged: generated && isLoggedIfGenerated,
     checked: true,
     immutable: false,
     large: false,

@@ -1,7 +1,7 @@
-import { setTimeout } from 'node:timers/promises';
 import sql from 'sql-template-tag';
 import { QrelayError } from '../../model/errors.ts';
 import { formatTableName, type Table } from '../../model/table.ts';
+import { whenUnlocked } from '../common/lock-waits.ts';
 import { MarkerTable } from '../common/marker-table.ts';
 import { runDefinitions } from '../definitions.ts';
 import { hasState, LOCK_NOT_AVAILABLE, type Step } from '../engine.ts';
@@ -13,7 +13,6 @@ import { Privileges } from './privileges.ts';
 import { formatState, presentState, readState } from './reader-state.ts';
 import { canReadCatalog, readLogging, tableProblems, userProblems } from './source-checks.ts';
 
-const LOCK_ATTEMPTS = 300;
 const LOCK_RETRY_MS = 100;
 
 export const supplementalLogging = (verb: 'ADD' | 'DROP', table: Table) =>
@@ -85,18 +84,13 @@ async function hasOtherReaders(db: OracleDatabase, { name }: MarkerTable): Promi
 
 /** DDL fails at once on a busy table. Were it to wait, the application would wait behind it. */
 function alterStep(db: OracleDatabase, summary: string, table: Table, statement: string): Step {
-  const run = async () => {
-    for (let attempt = 0; attempt < LOCK_ATTEMPTS; attempt++, await setTimeout(LOCK_RETRY_MS)) {
-      try {
-        return await runDefinitions(db, [statement]);
-      } catch (error) {
-        if (!hasState(error, LOCK_NOT_AVAILABLE)) throw error;
-      }
-    }
-    throw new QrelayError(
-      `${formatTableName(table)} was never free of open transactions.`,
-      `Try again, or in a quiet moment run: ${statement};`,
-    );
-  };
+  const run = () =>
+    whenUnlocked(() => runDefinitions(db, [statement]), LOCK_RETRY_MS).catch((error) => {
+      if (!hasState(error, LOCK_NOT_AVAILABLE)) throw error;
+      throw new QrelayError(
+        `${formatTableName(table)} was never free of open transactions.`,
+        `Try again, or in a quiet moment run: ${statement};`,
+      );
+    });
   return { summary, sql: [statement], run };
 }

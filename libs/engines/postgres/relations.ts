@@ -17,22 +17,31 @@ type LoggedColumn = LoggedRelation['columns'][number];
 
 const typeKey = ({ typeId, modifier }: LoggedColumn) => `${typeId} ${modifier}`;
 
-/** Adds what the log leaves out: the names of types, and which table a partition belongs to. */
+interface Survey {
+  partitions: Set<string>;
+  /** By table, the generated columns that the log has. Before version 18 it has none. */
+  computed: Record<string, string[]>;
+  asOf: Micros;
+}
+
+/** Adds what the log leaves out: the names of types, which columns are computed, and whose partition a table is. */
 export class RelationLookup {
   private readonly types = new Map<string, ColumnType>();
-  private partitions = { ids: new Set<string>(), asOf: 0 };
+  private survey: Survey = { partitions: new Set(), computed: {}, asOf: 0 };
 
   constructor(private readonly session: PgSession) {}
 
   async describe({ id, schema, name, columns }: LoggedRelation, commitTime: Micros): Promise<Relation> {
     await this.learnTypes(columns.filter((column) => !this.types.has(typeKey(column))));
+    const { partitions, computed } = await this.surveyAfter(commitTime);
     const typed = columns.map((column) => ({
       name: column.name,
       identity: column.identity,
       typeId: typeKey(column),
+      isComputed: computed[id]?.includes(column.name),
       ...this.types.get(typeKey(column))!,
     }));
-    if (!(await this.isPartition(id, commitTime))) return { ids: [id], name: { schema, name }, columns: typed };
+    if (!partitions.has(id)) return { ids: [id], name: { schema, name }, columns: typed };
     const [placement] = await this.session.json<{ ancestors: string[]; bounds: string }>(sql`
       SELECT json_build_object('bounds', ${boundsOf('oid')},
                'ancestors', ARRAY(SELECT relid::oid FROM pg_partition_ancestors(oid) WHERE relid <> oid))
@@ -45,14 +54,17 @@ export class RelationLookup {
   }
 
   /** One look at the catalog serves every transaction that had committed a moment before it. */
-  private async isPartition(id: string, commitTime: Micros): Promise<boolean> {
-    if (commitTime >= this.partitions.asOf) {
-      const [found] = await this.session.json<{ ids: string[]; asOf: Micros }>(sql`
-        SELECT json_build_object('ids', ARRAY(SELECT oid FROM pg_class WHERE relispartition AND relkind = 'r'),
-                                 'asOf', ${raw(dialect.micros("now() - interval '1 s'"))})`);
-      this.partitions = { ids: new Set(found!.ids), asOf: found!.asOf };
-    }
-    return this.partitions.ids.has(id);
+  private async surveyAfter(commitTime: Micros): Promise<Survey> {
+    if (commitTime < this.survey.asOf) return this.survey;
+    const [found] = await this.session.json<Omit<Survey, 'partitions'> & { partitions: string[] }>(sql`
+      SELECT json_build_object(
+        'partitions', ARRAY(SELECT oid FROM pg_class WHERE relispartition AND relkind = 'r'),
+        'computed', (SELECT coalesce(json_object_agg(adrelid, names), '{}') FROM (
+          SELECT adrelid, array_agg(attname) AS names FROM pg_attrdef JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
+           WHERE attgenerated = 's' AND current_setting('server_version_num')::int >= 180000 GROUP BY 1) tables),
+        'asOf', ${raw(dialect.micros("now() - interval '1 s'"))})`);
+    this.survey = { ...found!, partitions: new Set(found!.partitions) };
+    return this.survey;
   }
 
   private async learnTypes(columns: LoggedColumn[]): Promise<void> {

@@ -2,7 +2,7 @@ import { DELETE, INSERT, type Operation, UPDATE } from '../../../model/change.ts
 import { NEW_IMAGE, NULL_CELL, OLD_IMAGE } from '../../../wire/row-images.ts';
 import { ImageWriter } from '../../common/image-writer.ts';
 import { Cursor, HEADER_BYTES, inflated, Undecodable } from './events.ts';
-import type { RowLayout } from './tables.ts';
+import type { LoggedCell, RowLayout } from './tables.ts';
 
 export interface RowsKind {
   operation: Operation;
@@ -34,18 +34,15 @@ export function readRows(
   const cursor = new Cursor(event, HEADER_BYTES + 8);
   if (hasExtra) cursor.at += event.readUInt16LE(cursor.at);
   const count = cursor.packed();
-  if (count !== layout.readers.length) throw new Undecodable('a row does not fit its table');
-  for (let images = operation === UPDATE ? 2 : 1; images > 0; images--, cursor.at += (count + 7) >> 3) {
-    for (let column = 0; column < count; column++) {
-      if (!isSet(event, cursor.at, column))
-        throw new Undecodable('a row was logged in part: set binlog_row_image to FULL');
-    }
-  }
+  if (count !== layout.cells.length) throw new Undecodable('a row does not fit its table');
+  const first = readPresent(event, cursor, layout.cells);
+  const second = operation === UPDATE ? readPresent(event, cursor, layout.cells) : first;
+  const width = layout.relation.columns.length;
   const bytes = compressed ? inflated(event.subarray(cursor.at)) : event;
   for (let at = compressed ? 0 : cursor.at; at < bytes.length; ) {
     out.drop();
-    if (operation !== INSERT) at = readImage(bytes, at, OLD_IMAGE, layout);
-    if (operation !== DELETE) at = readImage(bytes, at, NEW_IMAGE, layout);
+    if (operation !== INSERT) at = readImage(bytes, at, OLD_IMAGE, width, first);
+    if (operation !== DELETE) at = readImage(bytes, at, NEW_IMAGE, width, second);
     if (at > bytes.length) throw new Undecodable('a row does not fit its table');
     emit(operation, out.bytes, out.length);
   }
@@ -53,18 +50,30 @@ export function readRows(
 
 const isSet = (bytes: Buffer, bitmap: number, bit: number) => (bytes[bitmap + (bit >> 3)]! & (1 << (bit & 7))) !== 0;
 
-function readImage(bytes: Buffer, nulls: number, role: number, { readers, isHidden, relation }: RowLayout): number {
-  let at = nulls + ((readers.length + 7) >> 3);
-  out.openImage(role, relation.columns.length);
-  for (let column = 0; column < readers.length; column++) {
+/** The cells that the event's rows have, by its next bitmap. */
+function readPresent(event: Buffer, cursor: Cursor, cells: LoggedCell[]): LoggedCell[] {
+  const bitmap = cursor.at;
+  cursor.at += (cells.length + 7) >> 3;
+  const isPresent = (_: LoggedCell, column: number) => isSet(event, bitmap, column);
+  if (cells.every(isPresent)) return cells;
+  if (cells.some((cell, column) => !cell.isHidden && !isPresent(cell, column)))
+    throw new Undecodable('a row was logged in part: set binlog_row_image to FULL');
+  return cells.filter(isPresent);
+}
+
+function readImage(bytes: Buffer, nulls: number, role: number, width: number, cells: LoggedCell[]): number {
+  let at = nulls + ((cells.length + 7) >> 3);
+  out.openImage(role, width);
+  for (let column = 0; column < cells.length; column++) {
+    const { read, isHidden } = cells[column]!;
     const start = out.length;
     if (isSet(bytes, nulls, column)) out.byte(NULL_CELL);
     else {
       out.openCell();
-      at = readers[column]!(bytes, at, out);
+      at = read(bytes, at, out);
       out.closeCell(start);
     }
-    if (isHidden[column]) out.length = start;
+    if (isHidden) out.length = start;
   }
   return at;
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { formatTableName, type TableName } from '../../../model/table.ts';
+import { formatTableName, isLogged, loggedColumns, type TableName } from '../../../model/table.ts';
 import type { Relation } from '../../source.ts';
 import type { MyDatabase } from '../database.ts';
 import { columnType } from '../types.ts';
@@ -8,11 +8,16 @@ import { Charsets } from './charsets.ts';
 import { HEADER_BYTES, Undecodable } from './events.ts';
 import { readColumns, readTableName, tableNumber } from './table-map.ts';
 
-/** How to read one table's rows. A column that is the server's own has a reader, but is not in the relation. */
+export interface LoggedCell {
+  read: CellReader;
+  /** It is the server's own, or computed and only sometimes logged. The relation does not have it, and a row need not. */
+  isHidden: boolean;
+}
+
+/** How to read one table's rows. */
 export interface RowLayout {
   relation: Relation;
-  readers: CellReader[];
-  isHidden: boolean[];
+  cells: LoggedCell[];
 }
 
 export interface LoggedTable {
@@ -64,21 +69,16 @@ export class LoggedTables {
       const cells = [];
       for (const column of columns) {
         const charset = column.collation === undefined ? undefined : await this.charsets.ofCollation(column.collation);
-        cells.push({
-          name: column.name,
-          ...cellOf(column, charset, today?.columns.find((own) => own.name === column.name)?.type),
-        });
+        const own = today?.columns.find(({ name }) => name === column.name);
+        const isHidden = HIDDEN_NAME.test(column.name) || (own !== undefined && !isLogged(own));
+        cells.push({ name: column.name, isHidden, ...cellOf(column, charset, own?.type) });
       }
-      const shown = cells.filter((cell) => !HIDDEN_NAME.test(cell.name));
+      const shown = cells.filter(({ isHidden }) => !isHidden);
       const relation = this.same({
         ids: [table.id],
         columns: shown.map((cell) => ({ name: cell.name, identity: true, ...columnType(cell.facts) })),
       });
-      table.layout = {
-        relation,
-        readers: cells.map(({ read }) => read),
-        isHidden: cells.map((cell) => !shown.includes(cell)),
-      };
+      table.layout = { relation, cells };
     } catch (error) {
       if (!(error instanceof Undecodable)) throw error;
       table.layout = error.message;
@@ -90,7 +90,7 @@ export class LoggedTables {
     const known = this.relations.get(formatTableName(name));
     if (known) return known;
     const [table] = await this.db.describe([name]);
-    return table && { ids: [table.id], columns: table.columns.map((column) => ({ ...column, identity: true })) };
+    return table && { ids: [table.id], columns: loggedColumns(table).map((column) => ({ ...column, identity: true })) };
   }
 
   /** Keeping the object keeps what is cached under it. */
