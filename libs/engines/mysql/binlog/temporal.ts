@@ -1,5 +1,5 @@
 import type { ByteWriter } from '../../../wire/byte-writer.ts';
-import { BLANK, COLON, DASH, POINT, writeDigits } from './digits.ts';
+import { BLANK, COLON, DASH, POINT, writeDigits, writePair } from './digits.ts';
 
 // Times are bit fields, big-endian, followed by a byte of fraction for every two digits.
 
@@ -21,10 +21,8 @@ function fractionAt(bytes: Buffer, at: number, digits: number): number {
 
 function writeThree(out: ByteWriter, width: number, between: number, first: number, second: number, third: number) {
   writeDigits(out, first, width);
-  out.byte(between);
-  writeDigits(out, second, 2);
-  out.byte(between);
-  writeDigits(out, third, 2);
+  writePair(out, between, second);
+  writePair(out, between, third);
 }
 
 export function writeClock(out: ByteWriter, packed: number): void {
