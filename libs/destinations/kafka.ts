@@ -1,11 +1,10 @@
-import { createRequire } from 'node:module';
 import { messageOf, QrelayError } from '../model/errors.ts';
 import type { TableName } from '../model/table.ts';
 import { deferred } from '../runtime/deferred.ts';
+import { loadOptionalPackage } from '../runtime/optional-package.ts';
 import type { OutgoingMessage, Outlet, OutletEvents } from '../transport/transport.ts';
 import { BatchingOutlet } from './batching.ts';
 
-const CLIENT = 'node-rdkafka';
 const CONNECT_TIMEOUT_MS = 10_000;
 const POLL_MS = 5;
 
@@ -26,17 +25,8 @@ interface Producer {
   on(event: 'delivery-report' | 'event.error', listener: (error: Error | null) => void): void;
 }
 
-export function loadKafkaClient(): { Producer: new (settings: object, topicSettings: object) => Producer } {
-  try {
-    return createRequire(import.meta.url)(CLIENT);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') throw error;
-    throw new QrelayError(
-      'Publishing to Kafka needs its client, which is optional.',
-      `Install it beside qrelay: npm install ${CLIENT}`,
-    );
-  }
-}
+export const loadKafkaClient = () =>
+  loadOptionalPackage<{ Producer: new (settings: object, topicSettings: object) => Producer }>('node-rdkafka', 'Kafka');
 
 /** The URL's query holds any of librdkafka's settings, except those that delivery depends on. */
 function settingsOf(url: string): object {

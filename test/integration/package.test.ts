@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -61,7 +62,7 @@ test.for(firstOf(1, Object.keys(WAYS)))(
     for (const name of SOURCES) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
     mkdirSync(user);
     writeFileSync(join(user, 'package.json'), '{}');
-    await npm(user, 'install', await WAYS[way](copy));
+    await npm(user, 'install', '--allow-git=root', await WAYS[way](copy));
 
     writeFileSync(
       join(user, 'exit.mts'),
@@ -81,3 +82,14 @@ test.for(firstOf(1, Object.keys(WAYS)))(
     await flow.expectSame();
   },
 );
+
+test.for(['ibm_db', 'node-rdkafka'])('in a clone, npm install %s adds it and may build it', async (name) => {
+  const clone = mkdtempSync(join(tmpdir(), 'qrelay-clone-'));
+  onTestFinished(() => rmSync(clone, { recursive: true }));
+  for (const file of ['package.json', 'package-lock.json', '.npmrc']) cpSync(join(ROOT, file), join(clone, file));
+  await npm(clone, 'install', name, '--package-lock-only', '--ignore-scripts');
+
+  const { dependencies, allowScripts } = JSON.parse(readFileSync(join(clone, 'package.json'), 'utf8'));
+  expect(dependencies).toHaveProperty(name);
+  expect(allowScripts[name]).toBe(true);
+});

@@ -1,9 +1,9 @@
 // The other end of `driver.ts`, and the only code that touches ibm_db.
-import { createRequire } from 'node:module';
+import { QrelayError } from '../../model/errors.ts';
+import { loadOptionalPackage } from '../../runtime/optional-package.ts';
 import type { Cell, Parameter, Reply, Request } from './driver.ts';
 import type { Failure } from './errors.ts';
 
-const DRIVER = 'ibm_db';
 const PAGE_BYTES = 1024 * 1024;
 const LONGEST_VARCHAR = 32672;
 const GOODBYE_MS = 1000;
@@ -27,6 +27,9 @@ interface Connection {
   commitTransaction(): Promise<unknown>;
   rollbackTransaction(): Promise<unknown>;
   close(): Promise<unknown>;
+}
+interface Client {
+  open(connectionString: string): Promise<Connection>;
 }
 
 let connection: Connection;
@@ -66,16 +69,9 @@ const isHarmless = ({ sqlstate = '' }: Failure) => sqlstate.startsWith('01') && 
 
 async function answer(request: Request): Promise<Reply> {
   switch (request.call) {
-    case 'open': {
-      const require = createRequire(import.meta.url);
-      try {
-        require.resolve(DRIVER);
-      } catch {
-        return { failure: 'not installed' };
-      }
-      connection = await require(DRIVER).open(request.connectionString);
+    case 'open':
+      connection = await loadOptionalPackage<Client>('ibm_db', 'Db2').open(request.connectionString);
       return {};
-    }
     case 'execute': {
       statement = await connection.prepare(request.text);
       const count = await new Promise<number | undefined>((resolve, reject) =>
@@ -99,12 +95,16 @@ async function answer(request: Request): Promise<Reply> {
   }
 }
 
+/** Only plain fields cross to the parent. */
+function failed(error: Failure): Reply {
+  if (error instanceof QrelayError) return { refusal: { problem: error.problem, remedy: error.remedy } };
+  const { message, sqlcode, sqlstate } = error;
+  return { ...discard(), failure: { message, sqlcode, sqlstate } };
+}
+
 process.on('message', (request: Request) => {
   queue = queue.then(async () => {
-    const reply = await answer(request).catch(({ message, sqlcode, sqlstate }: Failure) => ({
-      ...discard(),
-      failure: { message, sqlcode, sqlstate },
-    }));
+    const reply = await answer(request).catch(failed);
     if (process.connected) process.send!(reply);
   });
 });

@@ -1,5 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process';
-import { QrelayError } from '../../model/errors.ts';
+import { type Problem, QrelayError } from '../../model/errors.ts';
 import { deferred } from '../../runtime/deferred.ts';
 import { type Failure, translate } from './errors.ts';
 
@@ -13,7 +13,9 @@ export type Request =
   | { call: 'fetch' | 'discard' | 'begin' | 'commit' | 'rollback' };
 
 export interface Reply {
-  failure?: Failure | 'not installed';
+  failure?: Failure;
+  /** The client could not be loaded. */
+  refusal?: Problem;
   count?: number;
   names?: string[];
   rows?: Cell[][];
@@ -54,12 +56,7 @@ export class Driver {
       this.waiting.push(resolve);
       this.child.send(request);
     });
-    if (reply.failure === 'not installed') {
-      throw new QrelayError(
-        "Db2 needs IBM's driver, which is optional.",
-        'Install it beside qrelay: npm install ibm_db. It has no build for Linux on ARM, or for Alpine.',
-      );
-    }
+    if (reply.refusal) throw new QrelayError(reply.refusal.problem, reply.refusal.remedy);
     if (reply.failure) throw translate(reply.failure);
     return reply;
   }
