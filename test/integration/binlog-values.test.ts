@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { connect, connectWriter } from '../../libs/engines/registry.ts';
 import { ImageReader } from '../../libs/wire/row-images.ts';
 import { findMySql, MariaDbServer, UNSYNCED } from '../servers/mariadb.ts';
-import { MariaDatabase } from '../support/maria-database.ts';
+import { MariaDatabase, withKnownTypes } from '../support/maria-database.ts';
 
 const digits = (most: number) => fc.stringMatching(new RegExp(`^[0-9]{1,${most}}$`), { size: 'max' });
 const decimal = (whole: number, scale: number) =>
@@ -100,9 +100,8 @@ test.for(['mariadb', 'mysql'] as const)(
       await server.stop();
     });
     const columns = Object.entries({ ...COMMON, ...OWN[flavour] });
-    await database.query(
-      `CREATE TABLE t (id int PRIMARY KEY, ${columns.map(([type], i) => `c${i} ${type}`)}); CREATE TABLE copy LIKE t`,
-    );
+    const list = await withKnownTypes(server.port, columns.map(([type], i) => `c${i} ${type}`).join());
+    await database.query(`CREATE TABLE t (id int PRIMARY KEY, ${list}); CREATE TABLE copy LIKE t`);
     const [table, copy] = await db.describe(['t', 'copy'].map((name) => ({ schema: database.name, name })));
     const rows = fc.sample(fc.tuple(...columns.map(([, values]) => fc.option(values))), {
       seed: Number(process.env.SEED ?? 1),

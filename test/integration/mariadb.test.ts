@@ -8,7 +8,7 @@ import { parseEvent, takeMessages, xmlValidator } from '../support/consumers.ts'
 import { TestDatabase, uniqueName } from '../support/database.ts';
 import { firstOf } from '../support/extent.ts';
 import { Flow, type Mode } from '../support/flow.ts';
-import { MariaDatabase } from '../support/maria-database.ts';
+import { MariaDatabase, withKnownTypes } from '../support/maria-database.ts';
 import { chinook, outsideFile } from '../support/outside-data.ts';
 import { until } from '../support/qrelay.ts';
 import { seededIntegers } from '../support/random.ts';
@@ -94,7 +94,9 @@ test('what only MariaDB has arrives exactly, by load and by stream', async () =>
   const flow = await flowOf(
     'maria',
     'maria',
-    `
+    await withKnownTypes(
+      server.port,
+      `
     CREATE TABLE odd (
       id int AUTO_INCREMENT PRIMARY KEY, d date, dt datetime(3), ts timestamp(1) NULL, t time(4), z int(6) zerofill, bits bit(64),
       f float(7, 3), u uuid, ip inet6, ip4 inet4, g geometry, body text, big longblob, words longtext, cjk char(200) CHARACTER SET gbk,
@@ -102,6 +104,7 @@ test('what only MariaDB has arrives exactly, by load and by stream', async () =>
       touched timestamp(6) NOT NULL DEFAULT now(6) ON UPDATE now(6), UNIQUE (body), KEY (d));
     CREATE TABLE \`we\`\`ird ? tåble\` (\`a ?\`\`b\` varchar(20) PRIMARY KEY, \`select\` int);
     CREATE TABLE parts (id int PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 3`,
+    ),
   );
   const insert = (
     id: number,
@@ -374,7 +377,7 @@ test('every fault is reported with SQL that mends it', async () => {
   await flow.target.query(`CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE audit (id int);
     CREATE TRIGGER again AFTER INSERT ON t FOR EACH ROW INSERT INTO audit VALUES (new.id);
     CREATE USER ${user}@localhost IDENTIFIED BY 'p@ss'; GRANT SELECT ON ${flow.source.name}.* TO ${user}@localhost;
-    GRANT INSERT ON ${flow.target.name}.t TO ${user}@localhost; SET GLOBAL binlog_row_metadata = 'NO_LOG'`);
+    GRANT INSERT, TRIGGER ON ${flow.target.name}.t TO ${user}@localhost; SET GLOBAL binlog_row_metadata = 'NO_LOG'`);
   onTestFinished(async () => void (await flow.source.query("SET GLOBAL binlog_row_metadata = 'FULL'")));
   flow.env.SOURCE_URL = mysqlUrl(server.port, flow.source.name, `${user}:p%40ss`);
   flow.env.TARGET_URL = mysqlUrl(server.port, flow.target.name, `${user}:p%40ss`);

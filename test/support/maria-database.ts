@@ -85,3 +85,12 @@ export class MariaDatabase {
     await this.query(`SET lock_wait_timeout = 5; DROP DATABASE ${this.name}`).finally(() => this.close());
   }
 }
+
+/** `uuid` and `inet4` came after MariaDB 10.5, and are text on a server that lacks them. */
+export async function withKnownTypes(port: number, ddl: string): Promise<string> {
+  const admin = new MariaDatabase(port);
+  const known = await admin
+    .column("SELECT plugin_name FROM information_schema.plugins WHERE plugin_type = 'DATA TYPE'")
+    .finally(() => admin.close());
+  return ddl.replace(/\b(uuid|inet4)\b/g, (type) => (known.includes(type) ? type : 'varchar(36)'));
+}
