@@ -18,6 +18,8 @@ const SIGNALS = 'ibmqrep_signal';
 const STOP_PATIENCE_MS = 30_000;
 
 const codeOf = (text?: string | null) => text?.trim().toUpperCase();
+const subscriptionSignalOf = (row: SqlRow) =>
+  SUBSCRIPTION_SIGNALS.find((known) => known === codeOf(row.signal_subtype));
 
 /** The input names a subscription, and `MAP/` in front limits that to one queue map or publication. */
 function addressed(row: SqlRow, queues: SendQueue[]) {
@@ -54,7 +56,7 @@ export async function receiveSignals(control: Control<Database>, reader: LogRead
 
 async function receive(control: Control<Database>, reader: LogReaderId, row: SqlRow): Promise<void> {
   const self = { signal_id: row.signal_id };
-  const subtype = SUBSCRIPTION_SIGNALS.find((known) => known === codeOf(row.signal_subtype));
+  const subtype = subscriptionSignalOf(row);
   const found = subtype ? addressed(row, await readSendQueues(control, reader.id)) : [];
   // A publication stops and starts as a whole.
   const publications = [...new Set(found.map(({ queue }) => queue))].filter(
@@ -126,7 +128,7 @@ export async function forwardSignal(
   const id = marker.slice(MARKERS.signal.length);
   // Locked, to wait for the commit that marked it received.
   const [row] = /^\d{1,18}$/.test(id) ? await control.select(SIGNALS, { signal_id: id }, { lock: true }) : [];
-  const subtype = SUBSCRIPTION_SIGNALS.find((known) => row && known === codeOf(row.signal_subtype));
+  const subtype = row && subscriptionSignalOf(row);
   const position = formatPosition(transaction.position);
   // Anyone can commit a marker, so a signal counts only at the place where it was first seen.
   if (!row || !subtype || (row.signal_state !== 'R' && row.signal_lsn !== position)) return;
