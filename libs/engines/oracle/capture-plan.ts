@@ -14,6 +14,7 @@ import { formatState, presentState, readState } from './reader-state.ts';
 import { canReadCatalog, readLogging, tableProblems, userProblems } from './source-checks.ts';
 
 const LOCK_RETRY_MS = 100;
+const LOCK_PATIENCE_SECONDS = 30;
 
 export const supplementalLogging = (verb: 'ADD' | 'DROP', table: Table) =>
   `ALTER TABLE ${qualified(table)} ${verb} SUPPLEMENTAL LOG DATA (ALL) COLUMNS`;
@@ -85,7 +86,7 @@ async function hasOtherReaders(db: OracleDatabase, { name }: MarkerTable): Promi
 /** DDL fails at once on a busy table. Were it to wait, the application would wait behind it. */
 function alterStep(db: OracleDatabase, summary: string, table: Table, statement: string): Step {
   const run = () =>
-    whenUnlocked(() => runDefinitions(db, [statement]), LOCK_RETRY_MS).catch((error) => {
+    whenUnlocked(() => runDefinitions(db, [statement]), LOCK_RETRY_MS, LOCK_PATIENCE_SECONDS).catch((error) => {
       if (!hasState(error, LOCK_NOT_AVAILABLE)) throw error;
       throw new QrelayError(
         `${formatTableName(table)} was never free of open transactions.`,
