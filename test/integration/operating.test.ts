@@ -2,6 +2,8 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { Control } from '../../libs/control/control.ts';
 import { pruneHistory } from '../../libs/control/history.ts';
 import { controlVersion, MIGRATIONS, planMigration } from '../../libs/control/migrate.ts';
+import { removeReceiveQueue, removeSubscriptions } from '../../libs/control/target-removal.ts';
+import { readSubscriptions } from '../../libs/control/targets.ts';
 import { connect } from '../../libs/engines/registry.ts';
 import { Flow } from '../support/flow.ts';
 import { until } from '../support/qrelay.ts';
@@ -188,4 +190,25 @@ test('a migration keeps what is stored, fails whole, and locks older builds out'
     'public.b',
   ]);
   expect(await flow.cli('run')).toMatchObject({ code: 1, stderr: expect.stringContaining('Upgrade qrelay') });
+});
+
+test('removals at the same moment are all remembered, and a removed map leaves no activity behind', async () => {
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  const flow = await Flow.create(
+    'embedded',
+    names.map((name) => `CREATE TABLE ${name} (id int PRIMARY KEY)`).join(';'),
+  );
+  await flow.ok('setup');
+  expect(await flow.ok('stop', `${flow.map.toUpperCase()}/public.a`)).toContain('public.a');
+
+  const controls = await Promise.all(names.map(() => controlOf(flow.target.url)));
+  const queue = await flow.target.value('SELECT recvq FROM asn.ibmqrep_recvqueues');
+  const subscriptions = await readSubscriptions(controls[0], queue);
+  await Promise.all(subscriptions.map((one, i) => removeSubscriptions(controls[i], queue, [one])));
+  const retired = JSON.parse(await flow.target.value('SELECT retired FROM asn.ibmqrep_recvqueues'));
+  expect(retired.sort()).toEqual(names.map((name) => `public.${name}`));
+
+  await flow.target.query(`INSERT INTO asn.qrelay_tablemon VALUES (now(), '${queue}', 'public.a', 1, 0, 0, 0)`);
+  await removeReceiveQueue(controls[0], queue);
+  expect(await flow.target.column('SELECT subname FROM asn.qrelay_tablemon')).toEqual([]);
 });
